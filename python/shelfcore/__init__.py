@@ -1,0 +1,1 @@
+"""Shelf scene synthesis and display verification for retail computer vision."""

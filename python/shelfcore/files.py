@@ -1,0 +1,83 @@
+"""Finding, reading and writing files, with errors that name them."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias, TypeVar
+
+import msgspec
+
+from shelfcore.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+_T = TypeVar("_T")
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `view2` before `view10`."""
+    pieces = re.split(r"([0-9]+)", name)
+    return [int(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], name
+
+
+def find_files(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
+    """The files at any depth with one of these suffixes, in any case, less the hidden ones."""
+    if not Path(folder).is_dir():
+        raise InputError("no such folder", folder)
+    found: list[Path] = []
+    seen: set[Path] = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        if real in seen:  # a link that leads back
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        found += (path for path in paths if path.suffix.lower() in suffixes)
+    return sorted(found, key=lambda path: natural_order(path.as_posix()))
+
+
+def beside(file: PathLike, name: str) -> Path:
+    """The path that `name` means when `file` mentions it, also if it was typed on Windows."""
+    return Path(file).parent / name.replace("\\", "/")
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Report a failure to read, or an `InputError` without a file, as a fault of this file."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from error
+    except UnicodeDecodeError as error:
+        raise InputError("is not UTF-8 text; save it as UTF-8", path) from error
+    except InputError as error:
+        if error.path is None:
+            raise InputError(error.problem, path, error.row) from error
+        raise
+
+
+def read_text(path: PathLike) -> str:
+    with reading(path):
+        return Path(path).read_text(encoding="utf-8-sig")
+
+
+def read_json(path: PathLike, schema: type[_T]) -> _T:
+    try:
+        return msgspec.json.decode(read_text(path), type=schema, strict=False)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(str(error), path) from error
+
+
+@contextmanager
+def write_atomically(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes its name only once it is whole."""
+    draft = path.with_name(f".{path.name}.partial")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,92 @@
+"""Images are RGB or RGBA uint8 arrays, height first. Sizes are (width, height)."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+from PIL import ExifTags, ImageOps
+
+from shelfcore.errors import InputError
+from shelfcore.files import PathLike, find_files, reading
+
+Image: TypeAlias = NDArray[np.uint8]
+ImageSource: TypeAlias = PathLike | Image
+Size: TypeAlias = tuple[int, int]
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp"})
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP")
+
+
+def find_images(folder: PathLike) -> list[Path]:
+    paths = find_files(folder, IMAGE_SUFFIXES)
+    if not paths:
+        raise InputError(f"holds no image ({', '.join(sorted(IMAGE_SUFFIXES))})", folder)
+    return paths
+
+
+def size_of(image: Image) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def read_image(source: ImageSource, mode: Literal["RGB", "RGBA"] = "RGB") -> Image:
+    """The upright pixels of a file, or of a grey, RGB or RGBA array."""
+    if not isinstance(source, np.ndarray):
+        with _open(source) as picture:
+            ImageOps.exif_transpose(picture, in_place=True)
+            return _convert(picture, mode)
+    channels = source.shape[2:]
+    if source.dtype != np.uint8 or source.ndim < 2 or channels not in {(), (1,), (3,), (4,)}:
+        raise InputError(
+            "an image must be uint8 with shape (H, W), (H, W, 3) or (H, W, 4), "
+            f"not {source.dtype} with shape {source.shape}"
+        )
+    if source.size == 0:
+        raise InputError(f"the image has no pixels: its shape is {source.shape}")
+    if channels == (len(mode),):
+        return np.ascontiguousarray(source)
+    return _convert(PIL.Image.fromarray(source[..., 0] if channels == (1,) else source), mode)
+
+
+def read_size(path: PathLike, *, check_pixels: bool = False) -> Size:
+    """The upright size, from the header. `check_pixels` also refuses a damaged file."""
+    with _open(path) as picture:
+        width, height = picture.size
+        on_its_side = picture.getexif().get(ExifTags.Base.Orientation) in {5, 6, 7, 8}
+        if check_pixels:
+            picture.draft(None, (1, 1))
+            picture.load()
+    return (height, width) if on_its_side else (width, height)
+
+
+def encode_jpeg(image: Image, quality: int = 90) -> bytes:
+    import cv2  # takes longer to import than all of shelfcore
+
+    _, data = cv2.imencode(
+        ".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality)
+    )
+    return data.tobytes()
+
+
+@contextmanager
+def _open(path: PathLike) -> Iterator[PIL.Image.Image]:
+    with reading(path):
+        try:
+            with PIL.Image.open(path, formats=_FORMATS) as picture:
+                yield picture
+        except PIL.UnidentifiedImageError as error:
+            raise InputError(f"is not an image in one of {', '.join(_FORMATS)}") from error
+        except (PIL.Image.DecompressionBombError, SyntaxError, ValueError) as error:
+            raise InputError(str(error)) from error
+
+
+def _convert(picture: PIL.Image.Image, mode: str) -> Image:
+    if picture.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
+        picture = PIL.Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if mode == "RGB" and picture.has_transparency_data:  # colour under alpha 0 is arbitrary
+        white = PIL.Image.new("RGBA", picture.size, "white")
+        picture = PIL.Image.alpha_composite(white, picture.convert("RGBA"))
+    return np.asarray(picture if picture.mode == mode else picture.convert(mode))

@@ -1,0 +1,11 @@
+//! The kernels behind the `shelfcore` Python package. Only `python` knows of Python.
+
+pub mod error;
+pub mod parallel;
+pub mod simd;
+
+#[cfg(feature = "python")]
+mod python;
+
+#[cfg(test)]
+mod testing;

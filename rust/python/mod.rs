@@ -1,0 +1,36 @@
+//! The module `shelfcore._core`. A binding checks arrays, releases the GIL, calls and converts.
+
+mod arrays;
+
+use pyo3::prelude::*;
+
+use crate::{error::Error, simd::Simd};
+
+pyo3::import_exception!(shelfcore.errors, InputError);
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        InputError::new_err(error.to_string())
+    }
+}
+
+#[pyfunction]
+fn simd_levels() -> Vec<String> {
+    Simd::available().map(Simd::name).collect()
+}
+
+#[pyfunction]
+fn select_simd_level(name: &str) -> PyResult<()> {
+    let simd = Simd::available().find(|simd| simd.name() == name);
+    simd.ok_or_else(|| Error::value("the SIMD level", simd_levels().join(" or "), name))?
+        .select();
+    Ok(())
+}
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
+    module.add_function(wrap_pyfunction!(select_simd_level, module)?)?;
+    Ok(())
+}

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from shelfcore import _core
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=_core.simd_levels())
+def simd_level(request):
+    """Runs a test once for each instruction set of this CPU."""
+    _core.select_simd_level(request.param)
+    yield request.param
+    _core.select_simd_level(_core.simd_levels()[-1])
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data beside the checkout, which is no part of the project."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("the real data is not beside the checkout")
+    return folder
