@@ -18,6 +18,18 @@ pub enum Error {
     },
     #[error("{name} is empty")]
     Empty { name: &'static str },
+    #[error(
+        "xyxy[{row}] is {xyxy:?}, but a box needs x1 <= x2, y1 <= y2 and at most {longest} pixels a side"
+    )]
+    BadBox {
+        row: usize,
+        xyxy: [f32; 4],
+        longest: usize,
+    },
+    #[error(
+        "the cut-out shows nothing (its highest alpha is {strongest} of 255): make the product opaque"
+    )]
+    Transparent { strongest: u8 },
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

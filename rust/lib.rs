@@ -1,8 +1,10 @@
 //! The kernels behind the `shelfcore` Python package. Only `python` knows of Python.
 
+pub mod boxes;
 pub mod error;
 pub mod parallel;
 pub mod simd;
+pub mod synthesis;
 
 #[cfg(feature = "python")]
 mod python;

@@ -1,6 +1,7 @@
 """The errors that shelfcore raises on purpose."""
 
 import os
+from collections.abc import Collection
 
 
 class ShelfcoreError(Exception):
@@ -31,3 +32,13 @@ class OutputError(ShelfcoreError):
 
 class MissingExtraError(ShelfcoreError):
     """A feature needs a package that the base install leaves out."""
+
+
+def require_between(name: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{name} must be from {least} to {most}, not {value}")
+
+
+def require_one_of(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,8 +1,9 @@
 """Finding, reading and writing files, with errors that name them."""
 
+import hashlib
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, TypeVar
@@ -81,3 +82,15 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def digest(contents: Iterable[Path | bytes]) -> str:
+    """One hash of these files' and byte strings' contents, to notice when any of them changes."""
+    total = hashlib.sha256()
+    for content in contents:
+        if isinstance(content, Path):
+            with reading(content), content.open("rb") as file:
+                total.update(hashlib.file_digest(file, "sha256").digest())
+        else:
+            total.update(hashlib.sha256(content).digest())
+    return total.hexdigest()

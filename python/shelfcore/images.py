@@ -62,6 +62,18 @@ def read_size(path: PathLike, *, check_pixels: bool = False) -> Size:
     return (height, width) if on_its_side else (width, height)
 
 
+def has_alpha(path: PathLike) -> bool:
+    with _open(path) as picture:
+        return picture.has_transparency_data
+
+
+def resize(image: Image, size: Size) -> Image:
+    """Without aliasing, and with the same result on every CPU."""
+    if size_of(image) == size:
+        return image
+    return np.asarray(PIL.Image.fromarray(image).resize(size, PIL.Image.Resampling.BICUBIC))
+
+
 def encode_jpeg(image: Image, quality: int = 90) -> bytes:
     import cv2  # takes longer to import than all of shelfcore
 

@@ -1,9 +1,69 @@
 """Types of the private native module. The public wrappers convert dtypes before they call it."""
 
+from collections.abc import Sequence
+from typing import Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfcore.synthesis.config import SynthesisConfig
+
+_Floats: TypeAlias = NDArray[np.float32]
+_Labels: TypeAlias = tuple[NDArray[np.int64], _Floats, _Floats, NDArray[np.int32] | None]
+"""Items, boxes, visible fractions and the instance map."""
+
 __version__: str
+MAX_SIDE: int
+MAX_BOXES: int
 
 def simd_levels() -> list[str]:
     """The instruction sets that this CPU runs, slowest first."""
 
 def select_simd_level(name: str) -> None:
     """Use this instruction set from now on. Results do not depend on it."""
+
+def rescale_boxes(
+    xyxy: _Floats, from_size: tuple[float, float], to_size: tuple[float, float]
+) -> _Floats: ...
+def nearest_box(xyxy: _Floats, target: _Floats) -> int: ...
+def closest_aspect(aspects: _Floats, target: float) -> int: ...
+
+@final
+class Sprite:
+    """A trimmed, premultiplied cut-out with its pyramid."""
+
+    def __new__(cls, rgba: NDArray[np.uint8], premultiplied: bool) -> Self: ...
+    def __getnewargs__(self) -> tuple[NDArray[np.uint8], bool]: ...
+    @property
+    def size(self) -> tuple[int, int]: ...
+    def premultiplied(self) -> NDArray[np.uint8]: ...
+
+def composite(
+    image: NDArray[np.uint8],
+    sprites: Sequence[Sprite],
+    xyxy: _Floats,
+    degrees: _Floats,
+    masks: bool,
+) -> _Labels:
+    """Paste each sprite into its box, in place."""
+
+@final
+class Composer:
+    """Algorithm 1. `similarity` has a group number or an embedding for each sprite."""
+
+    def __new__(
+        cls,
+        sprites: Sequence[Sprite],
+        similarity: NDArray[np.uint32] | _Floats,
+        scene_sizes: Sequence[tuple[int, int]],
+        layouts: Sequence[tuple[tuple[int, int], _Floats]],
+        config: SynthesisConfig,
+    ) -> Self: ...
+    def background(self, index: int) -> int:
+        """Which background `render` expects for this scene."""
+
+    def plan(self, index: int) -> tuple[int, int, NDArray[np.int64], _Floats, _Floats]:
+        """The background, the layout, and each paste's item, box and degrees."""
+
+    def render(self, index: int, image: NDArray[np.uint8]) -> _Labels:
+        """Plan the scene and paste it onto its background, in place."""

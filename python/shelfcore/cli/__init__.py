@@ -1,0 +1,29 @@
+"""The `shelfcore` command. Each subcommand parses, calls the library and prints."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from shelfcore import __version__
+from shelfcore.cli.synth import synth
+from shelfcore.errors import ShelfcoreError
+
+app = App(
+    name="shelfcore",
+    help="Make labelled shelf scenes, and check promotional displays.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_int_as_exit_code_else_zero",
+)
+app.command(synth)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="note: %(message)s")
+    try:
+        return int(app(arguments, exit_on_error=False, print_error=False))
+    except (ShelfcoreError, CycloptsError) as error:
+        print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        return 2

@@ -1,0 +1,1 @@
+"""Labelled shelf scenes from cut-outs, empty shelves and reference layouts."""

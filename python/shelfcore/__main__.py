@@ -1,0 +1,3 @@
+from shelfcore.cli import main
+
+raise SystemExit(main())

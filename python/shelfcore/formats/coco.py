@@ -1,0 +1,144 @@
+"""COCO's JSON: one file, with boxes as left, top, width and height."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise, repeat
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfcore.errors import InputError
+from shelfcore.files import read_json, write_atomically
+from shelfcore.formats.annotations import AnnotatedImage, Annotations, collect, image_size
+
+IMAGE_FOLDER = "images"
+FILES = ("annotations.json",)
+
+
+class _Image(msgspec.Struct, gc=False):
+    id: int | str
+    file_name: str = ""
+    width: float | None = None
+    height: float | None = None
+
+
+class _Category(msgspec.Struct):
+    id: int | str
+    name: str | int
+
+
+class _Box(msgspec.Struct, gc=False):
+    image_id: int | str
+    bbox: tuple[float, float, float, float]
+    category_id: int | str | None = None
+    iscrowd: bool = False
+
+
+class _File(msgspec.Struct):
+    images: list[_Image]
+    annotations: list[_Box]
+    categories: list[_Category] = []
+
+
+class _WrittenBox(msgspec.Struct, gc=False, omit_defaults=True):
+    id: int
+    image_id: int
+    category_id: int
+    bbox: list[float]
+    area: float
+    iscrowd: int
+    visible_fraction: float | None = None
+    segmentation: dict[str, list[int]] | None = None
+
+
+def read(path: Path) -> Annotations:
+    """Crowd regions are left out: each is a box around many items."""
+    file = read_json(path, _File)
+    image_numbers = _numbered("image", [image.id for image in file.images])
+    class_numbers = _numbered("category", [category.id for category in file.categories])
+    image_ids = _look_up("image_id", [box.image_id for box in file.annotations], image_numbers)
+    class_ids = np.zeros_like(image_ids)
+    if class_numbers:
+        class_ids = _look_up(
+            "category_id", [b.category_id for b in file.annotations], class_numbers
+        )
+    corners = np.array([box.bbox for box in file.annotations]).reshape(-1, 4)
+    for row in np.flatnonzero(~np.isfinite(corners).all(axis=1))[:1]:
+        raise InputError(f"$.annotations[{row}].bbox is {corners[row].tolist()}")
+    corners[:, 2:] += corners[:, :2]
+    single = np.array([not box.iscrowd for box in file.annotations], dtype=np.bool_)
+    images = [
+        (image.file_name, image_size(path, image.file_name, image.width or 0, image.height or 0))
+        for image in file.images
+    ]
+    names = [str(category.name) for category in file.categories] or ["object"]
+    return collect(path, images, names, image_ids[single], class_ids[single], corners[single])
+
+
+def _numbered(kind: str, ids: Sequence[int | str]) -> dict[str, int]:
+    numbers: dict[str, int] = {}
+    for number, given in enumerate(ids):
+        if numbers.setdefault(str(given), number) != number:
+            raise InputError(f"the {kind} id {given!r} is used twice")
+    return numbers
+
+
+def _look_up(field: str, ids: Sequence[object], numbers: Mapping[str, int]) -> NDArray[np.int64]:
+    found = np.array([numbers.get(str(given), -1) for given in ids], dtype=np.int64)
+    for row in np.flatnonzero(found < 0)[:1]:
+        raise InputError(f"$.annotations[{row}].{field} is {ids[row]!r}, which the file lacks")
+    return found
+
+
+def write(folder: Path, class_names: Sequence[str], images: Iterable[AnnotatedImage]) -> None:
+    """Ids start at 1. Both lists are streamed, so memory does not grow with the set."""
+    encode = msgspec.json.encode
+    categories = [_Category(number, name) for number, name in enumerate(class_names, start=1)]
+    with (
+        write_atomically(folder / "annotations.json") as file,
+        tempfile.TemporaryFile(dir=folder) as entries,
+    ):
+        file.write(b'{"info":{},"categories":%b,"annotations":[' % encode(categories))
+        boxes_written = 0
+        for image_id, image in enumerate(images, start=1):
+            entry = encode(_Image(image_id, image.file_name, *image.size))
+            entries.write(b",\n" * (image_id > 1) + entry)
+            if boxes := _written_boxes(image, image_id, boxes_written + 1):
+                file.write(b",\n" * (boxes_written > 0) + encode(boxes)[1:-1])
+                boxes_written += len(boxes)
+        file.write(b'],"images":[')
+        entries.seek(0)
+        shutil.copyfileobj(entries, file)
+        file.write(b"]}\n")
+
+
+def _written_boxes(image: AnnotatedImage, image_id: int, first_id: int) -> list[_WrittenBox]:
+    xywh = image.xyxy.astype(np.float64)
+    xywh[:, 2:] -= xywh[:, :2]
+    areas = (xywh[:, 2] * xywh[:, 3]).tolist()
+    fractions: Iterable[float | None] = repeat(None)
+    if image.visible_fractions is not None:
+        fractions = image.visible_fractions.astype(np.float64).round(4).tolist()
+    masks: Iterable[dict[str, list[int]] | None] = repeat(None)
+    if image.mask_runs is not None:
+        areas = [int(runs[1::2].sum()) for runs in image.mask_runs]
+        masks = ({"size": [*image.size[::-1]], "counts": runs.tolist()} for runs in image.mask_runs)
+    ids, categories = range(first_id, first_id + len(xywh)), (image.class_ids + 1).tolist()
+    columns = ids, repeat(image_id), categories, xywh.tolist(), areas, repeat(0), fractions, masks
+    return list(map(_WrittenBox, *columns))
+
+
+def mask_runs(instance_map: NDArray[np.int32], count: int) -> list[NDArray[np.int32]]:
+    """COCO's run lengths for each of `count` instances, from one pass over their shared map."""
+    owners = instance_map.ravel(order="F")
+    edges = np.concatenate([[0], np.flatnonzero(owners[1:] != owners[:-1]) + 1, [owners.size]])
+    order = np.argsort(owners[edges[:-1]], kind="stable")
+    spans = np.column_stack([edges[order], edges[order + 1]])
+    bounds = np.searchsorted(owners[spans[:, 0]], np.arange(count + 1))
+    return [
+        np.diff(spans[start:end].ravel(), prepend=0, append=owners.size).astype(np.int32)
+        for start, end in pairwise(bounds)
+    ]

@@ -1,0 +1,108 @@
+"""The cut-outs to paste, and which product each one shows."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from numpy.typing import ArrayLike
+
+from shelfcore.batch import map_in_order
+from shelfcore.errors import InputError
+from shelfcore.files import PathLike, beside, reading
+from shelfcore.formats.annotations import number_distinct
+from shelfcore.formats.table import Column, read_table
+from shelfcore.images import find_images, has_alpha, read_image
+from shelfcore.synthesis.compositor import Cutout
+from shelfcore.synthesis.embeddings import as_embeddings, read_embeddings
+
+_log = logging.getLogger(__name__)
+
+_MANIFEST_COLUMNS = (
+    Column("file", ("image", "path", "file_name", "cutout")),
+    Column("product", ("product_id", "product_code", "sku", "code", "gtin", "ean", "upc")),
+    Column("category", required=False),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """One view of a product."""
+
+    name: str
+    cutout: Cutout
+    product: str
+    category: str = ""
+
+
+class Catalog:
+    """Items in a fixed order. A scene's `product_ids` index `products`."""
+
+    def __init__(self, items: Sequence[Item], embeddings: ArrayLike | None = None) -> None:
+        if not items:
+            raise InputError("a catalog needs at least one item")
+        self.items = tuple(items)
+        self.products, self.product_ids = number_distinct(item.product for item in items)
+        self.embeddings = None if embeddings is None else as_embeddings(embeddings, len(items))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @classmethod
+    def open(cls, path: PathLike, embeddings: PathLike | ArrayLike | None = None) -> Self:
+        """Read a manifest CSV, or a folder: by its manifest.csv, else as PRODUCT/VIEW.png.
+
+        `embeddings` has a row for each item, or is an .npy file of that, or an .npz file with a
+        vector under each item's name.
+        """
+        path = Path(path)
+        manifest = path / "manifest.csv" if path.is_dir() else path
+        entries = _read_manifest(manifest) if manifest.is_file() else _read_folder(path)
+        loaded = list(map_in_order(_read_cutout, [file for file, *_ in entries]))
+        if opaque := [entry[0] for entry, (_, solid) in zip(entries, loaded, strict=True) if solid]:
+            _log.warning(
+                "%d cut-outs, such as %s, have no transparent pixel and are pasted as rectangles",
+                len(opaque),
+                opaque[0],
+            )
+        items = [
+            Item(name, cutout, product, category)
+            for (_, name, product, category), (cutout, _) in zip(entries, loaded, strict=True)
+        ]
+        if isinstance(embeddings, str | os.PathLike):
+            with reading(embeddings):
+                return cls(items, read_embeddings(embeddings, [item.name for item in items]))
+        return cls(items, embeddings)
+
+
+def _read_cutout(file: Path) -> tuple[Cutout, bool]:
+    rgba = read_image(file, "RGBA")
+    opaque = bool(rgba[..., 3].min() == 255)
+    with reading(file):
+        if opaque and not has_alpha(file):
+            raise InputError(
+                "has no transparency: remove its background or, if the product fills it, "
+                "save it as a PNG with an alpha channel"
+            )
+        return Cutout(rgba), opaque
+
+
+def _read_folder(folder: Path) -> list[tuple[Path, str, str, str]]:
+    entries = []
+    for file in find_images(folder):
+        name = file.relative_to(folder)
+        product = name.parent if name.parent.parts else name.with_suffix("")
+        entries.append((file, name.as_posix(), product.as_posix(), "/".join(product.parts[:-1])))
+    return entries
+
+
+def _read_manifest(manifest: Path) -> list[tuple[Path, str, str, str]]:
+    table = read_table(manifest, _MANIFEST_COLUMNS)
+    names = [name.replace("\\", "/") for name in table.text("file")]
+    files = [beside(manifest, name) for name in names]
+    for record, file in enumerate(files):
+        if not file.is_file():
+            raise table.error(record, f"there is no file {file}")
+    return list(zip(files, names, table.text("product"), table.text("category", ""), strict=True))

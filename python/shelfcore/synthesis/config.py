@@ -1,0 +1,66 @@
+"""The settings that, with the inputs and an index, decide a scene."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal, TypeAlias, get_args
+
+from shelfcore import _core
+from shelfcore.errors import InputError, require_between, require_one_of
+from shelfcore.images import Size
+
+Method: TypeAlias = Literal["paper", "random", "align", "align-sim", "align-aspect"]
+Similarity: TypeAlias = Literal["product", "category", "features"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SynthesisConfig:
+    """How scenes are made.
+
+    Attributes:
+        count: Scenes in the set, or in an epoch.
+        size: Width and height of every scene. By default each keeps its background's size.
+        method: The paper's Algorithm 1, or one of the comparisons in its Table 2.
+        seed: Another seed gives other scenes.
+        similarity: What makes two items similar. By default the product, or the features if
+            the catalog has embeddings.
+        similarity_probability: The chance that a similar item goes next to the last one.
+        rotation_probability: The chance that an item is turned.
+        max_rotation: The largest turn either way, in degrees.
+        aspect_tolerance: Items that fit a box this nearly as well as the best one, as a share of
+            its aspect, are equally likely. 0 takes the best one only.
+        min_visible: An item with a smaller share in view gets no label.
+        masks: Also give each item's visible pixels.
+    """
+
+    count: int = 1000
+    size: Size | None = None
+    method: Method = "paper"
+    seed: int = 0
+    similarity: Similarity | None = None
+    similarity_probability: float = 0.5
+    rotation_probability: float = 0.1
+    max_rotation: float = 180.0
+    aspect_tolerance: float = 0.05
+    min_visible: float = 0.25
+    masks: bool = False
+
+    def __post_init__(self) -> None:
+        require_one_of("method", self.method, get_args(Method))
+        require_one_of("similarity", self.similarity or "product", get_args(Similarity))
+        require_between("max_rotation", self.max_rotation, 0, 180)
+        for share in (
+            "similarity_probability",
+            "rotation_probability",
+            "aspect_tolerance",
+            "min_visible",
+        ):
+            require_between(share, getattr(self, share), 0, 1)
+        whole = [("count", self.count, 1, 10**9), ("seed", self.seed, 0, 2**64 - 1)]
+        if self.size is not None:
+            if len(self.size) != 2:
+                raise InputError(f"size must be (width, height), not {self.size}")
+            whole += [("each side of size", side, 1, _core.MAX_SIDE) for side in self.size]
+        for name, value, least, most in whole:
+            if not isinstance(value, Integral):
+                raise InputError(f"{name} must be a whole number, not {value!r}")
+            require_between(name, value, least, most)

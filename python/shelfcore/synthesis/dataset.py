@@ -1,0 +1,150 @@
+"""Write a synthesizer's scenes as a training set."""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
+
+import msgspec
+import numpy as np
+import PIL.Image
+
+from shelfcore.batch import RunOptions, run_job
+from shelfcore.errors import require_between, require_one_of
+from shelfcore.files import PathLike, write_atomically
+from shelfcore.formats import FORMATS, FormatName, coco
+from shelfcore.formats.annotations import AnnotatedImage
+from shelfcore.images import Size, encode_jpeg, size_of
+from shelfcore.synthesis.contact_sheet import contact_sheet
+from shelfcore.synthesis.synthesizer import Synthesizer
+
+Classes: TypeAlias = Literal["one", "product"]
+
+CONTACT_SHEET = "contact-sheet.jpg"
+_SCENES_ON_SHEET = 8
+_ANY_STEM = f"scene_{'[0-9]' * 6}*"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetConfig:
+    """How scenes are stored.
+
+    Attributes:
+        format: The form of the annotations.
+        classes: One class for all items, as in the paper, or a class for each product.
+        jpeg_quality: From 1 to 100.
+    """
+
+    format: FormatName = "coco"
+    classes: Classes = "one"
+    jpeg_quality: int = 90
+
+    def __post_init__(self) -> None:
+        require_one_of("format", self.format, FORMATS)
+        require_one_of("classes", self.classes, get_args(Classes))
+        require_between("jpeg_quality", self.jpeg_quality, 1, 100)
+
+
+def write_dataset(
+    synthesizer: Synthesizer,
+    out: PathLike,
+    config: DatasetConfig | None = None,
+    options: RunOptions | None = None,
+) -> int:
+    """Write images, annotations and a contact sheet, and return the number of boxes.
+
+    The same call resumes an interrupted run, to the same bytes.
+    """
+    job = _DatasetJob(synthesizer, Path(out), config or DatasetConfig())
+    return run_job(job, options or RunOptions())
+
+
+class _Written(msgspec.Struct, array_like=True):
+    """A scene's entry in the journal, with its arrays as bytes."""
+
+    file_sizes: list[int]
+    size: Size
+    xyxy: bytes
+    product_ids: bytes
+    visible_fractions: bytes
+    mask_runs: list[bytes] | None
+
+
+class _DatasetJob:
+    title = "Making scenes"
+    tasks_per_chunk = 8
+    record_type = _Written
+
+    def __init__(self, synthesizer: Synthesizer, out: Path, config: DatasetConfig) -> None:
+        self.synthesizer = synthesizer
+        self.out = out
+        self.config = config
+        self.task_count = len(synthesizer)
+        self.format = FORMATS[config.format]
+        self.pictures = [f"{self.format.IMAGE_FOLDER}/{{stem}}.jpg"]
+        if synthesizer.config.masks:
+            self.pictures.append("masks/{stem}.png")
+
+    def fingerprint(self) -> dict[str, str]:
+        settings = {name: str(value) for name, value in asdict(self.config).items()}
+        return self.synthesizer.fingerprint() | settings
+
+    def outputs(self) -> list[str]:
+        names = (*self.format.FILES, CONTACT_SHEET, *self.pictures)
+        return [name.format(stem=_ANY_STEM) for name in names]
+
+    def run(self, index: int) -> _Written:
+        scene = self.synthesizer[index]
+        contents, runs = [encode_jpeg(scene.image, self.config.jpeg_quality)], None
+        if scene.instance_map is not None:
+            png = io.BytesIO()
+            numbers = (scene.instance_map + 1).astype(np.uint16)
+            PIL.Image.fromarray(numbers).save(png, "PNG", compress_level=1)
+            contents.append(png.getvalue())
+            if self.format is coco:
+                runs = [r.tobytes() for r in coco.mask_runs(scene.instance_map, len(scene.xyxy))]
+        for name, content in zip(self._names(index), contents, strict=True):
+            with write_atomically(self.out / name) as file:
+                file.write(content)
+        return _Written(
+            [len(content) for content in contents],
+            size_of(scene.image),
+            scene.xyxy.tobytes(),
+            scene.product_ids.tobytes(),
+            scene.visible_fractions.tobytes(),
+            runs,
+        )
+
+    def is_intact(self, index: int, record: _Written) -> bool:
+        paths = [self.out / name for name in self._names(index)]
+        return [path.stat().st_size for path in paths if path.is_file()] == record.file_sizes
+
+    def finish(self, records: Iterable[_Written]) -> int:
+        shown = map(self.synthesizer.__getitem__, range(min(_SCENES_ON_SHEET, self.task_count)))
+        with write_atomically(self.out / CONTACT_SHEET) as file:
+            file.write(encode_jpeg(contact_sheet(shown)))
+        by_product = self.config.classes == "product"
+        box_count = 0
+
+        def annotated() -> Iterator[AnnotatedImage]:
+            nonlocal box_count
+            for index, record in enumerate(records):
+                products = np.frombuffer(record.product_ids, np.int64)
+                box_count += len(products)
+                runs = record.mask_runs
+                yield AnnotatedImage(
+                    self._names(index)[0],
+                    record.size,
+                    np.frombuffer(record.xyxy, np.float32).reshape(-1, 4),
+                    products if by_product else np.zeros_like(products),
+                    np.frombuffer(record.visible_fractions, np.float32),
+                    None if runs is None else [np.frombuffer(mask, np.int32) for mask in runs],
+                )
+
+        class_names = self.synthesizer.catalog.products if by_product else ["object"]
+        self.format.write(self.out, class_names, annotated())
+        return box_count
+
+    def _names(self, index: int) -> list[str]:
+        return [name.format(stem=f"scene_{index:06d}") for name in self.pictures]

@@ -1,0 +1,191 @@
+//! Sixteen pixels a step, as two halves of eight with a 16-bit lane for each channel.
+//!
+//! An upright step reads at most 32 texels of a row, which is two registers: one byte permute then
+//! does the work of a gather.
+
+use std::{arch::x86_64::*, array, mem::transmute};
+
+use super::{Sampler, Target, columns};
+
+const LANES: usize = 16;
+
+type Halves = [__m512i; 2];
+
+macro_rules! bytes {
+    (|$i:ident| $value:expr) => {
+        const {
+            let (mut bytes, mut $i) = ([0u8; 64], 0);
+            while $i < 64 {
+                bytes[$i] = $value as u8;
+                $i += 1;
+            }
+            // SAFETY: any 64 bytes are a valid vector.
+            unsafe { transmute::<[u8; 64], __m512i>(bytes) }
+        }
+    };
+}
+
+/// # Safety
+/// `target` must hold as many pixels and bits as its size says.
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi")]
+pub(super) unsafe fn paint(sampler: &Sampler, target: Target) {
+    let width = target.size[0];
+    let (texels, stride) = (sampler.texture.framed().as_ptr(), sampler.texture.stride());
+    let (pixels, covered) = (
+        target.pixels.as_mut_ptr(),
+        target.covered.as_mut_ptr().cast::<u16>(),
+    );
+    let covered_stride = 4 * width.div_ceil(64);
+    for (x, rows) in columns(target.size, LANES) {
+        let count = LANES.min(width - x);
+        let (byte_mask, pixel_mask) = ((1u64 << (3 * count)) - 1, ((1u32 << count) - 1) as u16);
+        // SAFETY: the masks keep both writes inside the target.
+        let blend_row = |y: usize, item: Halves| unsafe {
+            let solid = blend(pixels.add(y * target.stride + 3 * x), byte_mask, item);
+            covered
+                .add(y * covered_stride + x / LANES)
+                .write(solid & pixel_mask);
+        };
+        if sampler.upright {
+            let u = positions(sampler, x, 0, 0);
+            let first = sampler.clamped(x, 0)[0] >> 16;
+            let column = _mm512_sub_epi32(_mm512_srli_epi32::<16>(u), _mm512_set1_epi32(first));
+            let picks = per_channel(_mm512_mullo_epi16(column, _mm512_set1_epi32(0x0404)));
+            let picks = picks.map(|pick| _mm512_add_epi8(pick, bytes!(|i| i / 2 % 4 + i % 2 * 4)));
+            let weights = horizontal_weights(u);
+            for y in rows {
+                let v = sampler.clamped(x, y)[1];
+                let [upper, lower] = [0, 1].map(|below| {
+                    // SAFETY: the position is clamped, and the texture ends in 32 spare texels.
+                    let (left, right) = unsafe {
+                        let row =
+                            texels.add(((v >> 16) as usize + below) * stride + first as usize);
+                        (
+                            _mm512_loadu_si512(row.cast()),
+                            _mm512_loadu_si512(row.add(16).cast()),
+                        )
+                    };
+                    picks.map(|pick| _mm512_permutex2var_epi8(left, pick, right))
+                });
+                let lower_weight = _mm512_set1_epi16((v as u16 >> 1) as i16);
+                blend_row(y, interpolate(upper, lower, weights, [lower_weight; 2]));
+            }
+            continue;
+        }
+        for y in rows {
+            let [u, v] = [0, 1].map(|axis| positions(sampler, x, y, axis));
+            if inside(sampler, u, 0) & inside(sampler, v, 1) & pixel_mask == 0 {
+                continue;
+            }
+            let row_start =
+                _mm512_mullo_epi32(_mm512_srli_epi32::<16>(v), _mm512_set1_epi32(stride as i32));
+            // SAFETY: a vector is sixteen valid u32.
+            let corners: [u32; LANES] =
+                unsafe { transmute(_mm512_add_epi32(row_start, _mm512_srli_epi32::<16>(u))) };
+            // Plain loads beat the gather instruction on Zen, and on Intel since its microcode fix.
+            let [upper, lower] = [0, stride].map(|below| {
+                [0, 8].map(|half| {
+                    // SAFETY: the positions are clamped, and eight u64 are a valid vector.
+                    let pairs = unsafe {
+                        let pair = |i: usize| {
+                            texels
+                                .add(corners[half + i] as usize + below)
+                                .cast::<u64>()
+                                .read_unaligned()
+                        };
+                        transmute::<[u64; 8], __m512i>(array::from_fn(pair))
+                    };
+                    _mm512_shuffle_epi8(pairs, bytes!(|i| i % 16 / 8 * 8 + i / 2 % 4 + i % 2 * 4))
+                })
+            });
+            let lower_weights = per_channel(_mm512_srli_epi16::<1>(v));
+            blend_row(
+                y,
+                interpolate(upper, lower, horizontal_weights(u), lower_weights),
+            );
+        }
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn positions(sampler: &Sampler, x: usize, y: usize, axis: usize) -> __m512i {
+    let lanes = bytes!(|i| if i % 4 == 0 { i / 4 } else { 0 });
+    let along = _mm512_mullo_epi32(lanes, _mm512_set1_epi32(sampler.step_right[axis]));
+    let position = _mm512_add_epi32(along, _mm512_set1_epi32(sampler.position(x, y)[axis]));
+    let position = _mm512_max_epi32(position, _mm512_set1_epi32(sampler.least));
+    _mm512_min_epi32(position, _mm512_set1_epi32(sampler.most[axis]))
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn inside(sampler: &Sampler, position: __m512i, axis: usize) -> __mmask16 {
+    let past_start = _mm512_test_epi32_mask(position, position);
+    _mm512_mask_cmplt_epi32_mask(past_start, position, _mm512_set1_epi32(sampler.most[axis]))
+}
+
+/// Copies the low word of each pixel's 32-bit lane to its four channels.
+#[inline]
+#[target_feature(enable = "avx512f,avx512vbmi")]
+fn per_channel(values: __m512i) -> Halves {
+    [
+        bytes!(|i| i / 8 * 4 + i % 2),
+        bytes!(|i| 32 + i / 8 * 4 + i % 2),
+    ]
+    .map(|pick| _mm512_permutexvar_epi8(pick, values))
+}
+
+/// The byte pairs `(64 - w, w)`, which as a word is `64 + 255 w`.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi")]
+fn horizontal_weights(u: __m512i) -> Halves {
+    let scaled = _mm512_mullo_epi16(_mm512_srli_epi16::<10>(u), _mm512_set1_epi16(255));
+    per_channel(_mm512_add_epi16(scaled, _mm512_set1_epi16(64)))
+}
+
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw")]
+fn interpolate(upper: Halves, lower: Halves, across: Halves, down: Halves) -> Halves {
+    [0, 1].map(|half| {
+        let upper = _mm512_maddubs_epi16(upper[half], across[half]);
+        let lower = _mm512_maddubs_epi16(lower[half], across[half]);
+        let change = _mm512_mulhrs_epi16(_mm512_sub_epi16(lower, upper), down[half]);
+        _mm512_mulhrs_epi16(_mm512_add_epi16(upper, change), _mm512_set1_epi16(1 << 9))
+    })
+}
+
+/// Returns which pixels the item covers.
+///
+/// # Safety
+/// The bytes at `pixels` that `byte_mask` selects must be valid to read and write.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi")]
+unsafe fn blend(pixels: *mut u8, byte_mask: __mmask64, item: Halves) -> u16 {
+    const COLOUR_BYTES: __mmask64 = 0x1515_1515_1515_1515;
+    // SAFETY: the caller's promise.
+    let behind = unsafe { _mm512_maskz_loadu_epi8(byte_mask, pixels.cast()) };
+    let widen = [
+        bytes!(|i| i / 8 * 3 + i / 2 % 4),
+        bytes!(|i| 24 + i / 8 * 3 + i / 2 % 4),
+    ];
+    let [low, high] = [0, 1].map(|half| {
+        let behind = _mm512_maskz_permutexvar_epi8(COLOUR_BYTES, widen[half], behind);
+        let alpha = _mm512_shuffle_epi8(item[half], bytes!(|i| i % 16 / 8 * 8 + 6 + i % 2));
+        let product = _mm512_mullo_epi16(behind, _mm512_xor_si512(alpha, _mm512_set1_epi16(255)));
+        let rounded = _mm512_add_epi16(product, _mm512_set1_epi16(128));
+        _mm512_add_epi16(
+            item[half],
+            _mm512_mulhi_epu16(rounded, _mm512_set1_epi16(257)),
+        )
+    });
+    // 48 bytes of colour, then the 16 alphas.
+    let narrow = bytes!(|i| if i < 48 {
+        i / 3 * 8 + i % 3 * 2
+    } else {
+        (i - 48) * 8 + 6
+    });
+    let packed = _mm512_permutex2var_epi8(low, narrow, high);
+    // SAFETY: the caller's promise.
+    unsafe { _mm512_mask_storeu_epi8(pixels.cast(), byte_mask, packed) };
+    (_mm512_movepi8_mask(packed) >> 48) as u16
+}

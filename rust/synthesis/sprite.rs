@@ -1,0 +1,190 @@
+//! A cut-out, ready to paste at any size.
+//!
+//! Colour is premultiplied once, so that what lies under alpha 0 is gone before any filter runs.
+//! Width and height are halved separately, on first need, because a box may shrink one far more
+//! than the other: bilinear sampling then never skips a pixel, and never blurs the gentler axis.
+
+use fast_image_resize::{
+    FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer,
+    images::{CroppedImageMut, Image, ImageRef},
+};
+use once_cell::race::OnceBox;
+
+use super::require_size;
+use crate::error::{Error, Result};
+
+/// Fainter pixels at the edge are padding, not product.
+const TRIM_ALPHA: u8 = 16;
+/// A pixel belongs to the item from this alpha on. The vector kernels read it as the top bit.
+pub(super) const SOLID_ALPHA: u8 = 128;
+/// The widest load of any kernel, in pixels.
+const SLACK: usize = 32;
+
+pub type Rgba = [u8; 4];
+
+/// Premultiplied pixels inside a transparent frame, so that no kernel tests for an edge:
+/// one pixel to the left, right and top, two rows below, and then `SLACK` more.
+#[derive(Debug)]
+pub(super) struct Texture {
+    size: [usize; 2],
+    framed: Vec<Rgba>,
+}
+
+impl Texture {
+    fn blank(size: [usize; 2]) -> Self {
+        let framed = vec![[0; 4]; (size[0] + 2) * (size[1] + 3) + SLACK];
+        Self { size, framed }
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        self.size
+    }
+
+    pub fn stride(&self) -> usize {
+        self.size[0] + 2
+    }
+
+    pub fn framed(&self) -> &[Rgba] {
+        &self.framed
+    }
+
+    fn row_range(&self, y: usize) -> std::ops::Range<usize> {
+        let start = (y + 1) * self.stride() + 1;
+        start..start + self.size[0]
+    }
+
+    fn resized(&self, size: [usize; 2]) -> Self {
+        const FITS: &str = "the buffer holds the frame, and the frame holds the picture";
+        let mut smaller = Self::blank(size);
+        let ([from_width, from_height], [width, height]) =
+            (self.size.map(|n| n as u32), size.map(|n| n as u32));
+        // A copy without the frame, which the filter would otherwise blend into the edges.
+        let unframed = self.unframed();
+        let source = ImageRef::new(
+            from_width,
+            from_height,
+            unframed.as_flattened(),
+            PixelType::U8x4,
+        )
+        .expect(FITS);
+        let bytes = smaller.framed.as_flattened_mut();
+        let mut framed =
+            Image::from_slice_u8(width + 2, height + 2, bytes, PixelType::U8x4).expect(FITS);
+        let mut target = CroppedImageMut::new(&mut framed, 1, 1, width, height).expect(FITS);
+        // Hamming has no negative lobe, so colour never exceeds alpha and blending cannot overflow.
+        let options = ResizeOptions::new()
+            .resize_alg(ResizeAlg::Convolution(FilterType::Hamming))
+            .use_alpha(false);
+        Resizer::new()
+            .resize(&source, &mut target, &options)
+            .expect(FITS);
+        smaller
+    }
+
+    fn unframed(&self) -> Vec<Rgba> {
+        let rows: Vec<&[Rgba]> = (0..self.size[1])
+            .map(|y| &self.framed[self.row_range(y)])
+            .collect();
+        rows.concat()
+    }
+}
+
+#[derive(Debug)]
+pub struct Sprite {
+    full: Texture,
+    /// Indexed by how often the height, then the width, was halved. Filled without a lock,
+    /// which a fork could leave held for ever.
+    halved: Vec<Vec<OnceBox<Texture>>>,
+}
+
+impl Sprite {
+    /// Trims the transparent padding and premultiplies, unless that was done before.
+    pub fn new(pixels: &[Rgba], size: [usize; 2], premultiplied: bool) -> Result<Self> {
+        require_size("a cut-out", size)?;
+        let [width, height] = size;
+        if pixels.len() != width * height {
+            return Err(Error::shape("a cut-out", width * height, &[pixels.len()]));
+        }
+        let strongest = pixels.iter().fold(0, |most, pixel| most.max(pixel[3]));
+        if strongest < SOLID_ALPHA {
+            return Err(Error::Transparent { strongest });
+        }
+        let [left, top, right, bottom] = trimmed_bounds(pixels, width);
+        let mut full = Texture::blank([right - left, bottom - top]);
+        for y in top..bottom {
+            let range = full.row_range(y - top);
+            let row = &pixels[y * width..][left..right];
+            for (target, &[r, g, b, a]) in full.framed[range].iter_mut().zip(row) {
+                let scale = |c: u8| {
+                    if premultiplied {
+                        c.min(a)
+                    } else {
+                        multiply(c, a)
+                    }
+                };
+                *target = [scale(r), scale(g), scale(b), a];
+            }
+        }
+        let [across, down] = full.size.map(|side| halvings(side, 1) + 1);
+        let halved = (0..down)
+            .map(|_| (0..across).map(|_| OnceBox::new()).collect())
+            .collect();
+        Ok(Self { full, halved })
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        self.full.size
+    }
+
+    pub fn aspect(&self) -> f32 {
+        self.full.size[0] as f32 / self.full.size[1] as f32
+    }
+
+    pub fn premultiplied_pixels(&self) -> Vec<Rgba> {
+        self.full.unframed()
+    }
+
+    /// A texture less than twice `size` on both axes, and no smaller unless the cut-out is.
+    pub(super) fn texture_for(&self, size: [usize; 2]) -> &Texture {
+        self.texture([0, 1].map(|axis| halvings(self.full.size[axis], size[axis])))
+    }
+
+    fn texture(&self, [across, down]: [usize; 2]) -> &Texture {
+        if across == 0 && down == 0 {
+            return &self.full;
+        }
+        self.halved[down][across].get_or_init(|| {
+            let parent = across.min(down) - usize::from(across == down);
+            let [width, height] = self.full.size;
+            let size = [width.div_ceil(1 << across), height.div_ceil(1 << down)];
+            Box::new(self.texture([parent; 2]).resized(size))
+        })
+    }
+}
+
+/// `a * b / 255`, rounded to nearest.
+pub(super) fn multiply(a: u8, b: u8) -> u8 {
+    (((u32::from(a) * u32::from(b) + 128) * 257) >> 16) as u8
+}
+
+fn halvings(side: usize, least: usize) -> usize {
+    let can_halve = |&done: &usize| side > 1 << done && side.div_ceil(2 << done) >= least;
+    (0..).take_while(can_halve).count()
+}
+
+fn trimmed_bounds(pixels: &[Rgba], width: usize) -> [usize; 4] {
+    let shows = |pixel: &Rgba| pixel[3] >= TRIM_ALPHA;
+    let mut bounds = [usize::MAX, usize::MAX, 0, 0];
+    for (y, row) in pixels.chunks_exact(width).enumerate() {
+        if let (Some(first), Some(last)) = (row.iter().position(shows), row.iter().rposition(shows))
+        {
+            bounds = [
+                bounds[0].min(first),
+                bounds[1].min(y),
+                bounds[2].max(last + 1),
+                y + 1,
+            ];
+        }
+    }
+    bounds
+}
