@@ -1,0 +1,1 @@
+"""Which parts of a promotional display a photo shows."""
