@@ -45,15 +45,15 @@ pub fn composite(
     }
     let mut coverage = Coverage::new(canvas.size);
     for (row, placement) in placements.iter().enumerate() {
-        let sprite = sprites.get(placement.item);
-        let sprite = sprite.ok_or_else(|| {
+        let missing = || {
             Error::value(
                 "an item",
                 format!("below {}", sprites.len()),
                 placement.item,
             )
-        })?;
-        let Some(footprint) = Footprint::new(sprite.as_ref(), placement, row, canvas.size)? else {
+        };
+        let sprite = sprites.get(placement.item).ok_or_else(missing)?.as_ref();
+        let Some(footprint) = Footprint::new(sprite, placement, row, canvas.size)? else {
             coverage.push([0, 0], [0, 0], 0);
             continue;
         };
@@ -116,9 +116,10 @@ impl<'a> Footprint<'a> {
                 longest: MAX_SIDE,
             });
         }
-        let (sin, cos) = (f64::from(placement.degrees) % 360.0)
-            .to_radians()
-            .sin_cos();
+        let (sin, cos) = match f64::from(placement.degrees) {
+            0.0 => (0.0, 1.0),
+            degrees => (degrees % 360.0).to_radians().sin_cos(),
+        };
         let centre = [0, 1].map(|axis| corners[axis] + sides[axis] / 2.0);
         let reach =
             [0, 1].map(|axis| (cos.abs() * sides[axis] + sin.abs() * sides[1 - axis]) / 2.0);

@@ -94,7 +94,7 @@ pub struct Sprite {
     full: Texture,
     /// Indexed by how often the height, then the width, was halved. Filled without a lock,
     /// which a fork could leave held for ever.
-    halved: Vec<Vec<OnceBox<Texture>>>,
+    halved: Vec<OnceBox<Texture>>,
 }
 
 impl Sprite {
@@ -126,9 +126,7 @@ impl Sprite {
             }
         }
         let [across, down] = full.size.map(|side| halvings(side, 1) + 1);
-        let halved = (0..down)
-            .map(|_| (0..across).map(|_| OnceBox::new()).collect())
-            .collect();
+        let halved = (0..across * down).map(|_| OnceBox::new()).collect();
         Ok(Self { full, halved })
     }
 
@@ -153,7 +151,8 @@ impl Sprite {
         if across == 0 && down == 0 {
             return &self.full;
         }
-        self.halved[down][across].get_or_init(|| {
+        let widths = halvings(self.full.size[0], 1) + 1;
+        self.halved[down * widths + across].get_or_init(|| {
             let parent = across.min(down) - usize::from(across == down);
             let [width, height] = self.full.size;
             let size = [width.div_ceil(1 << across), height.div_ceil(1 << down)];
@@ -167,9 +166,12 @@ pub(super) fn multiply(a: u8, b: u8) -> u8 {
     (((u32::from(a) * u32::from(b) + 128) * 257) >> 16) as u8
 }
 
+/// How often `side` can be halved, rounding up, and stay at least `least`.
 fn halvings(side: usize, least: usize) -> usize {
-    let can_halve = |&done: &usize| side > 1 << done && side.div_ceil(2 << done) >= least;
-    (0..).take_while(can_halve).count()
+    match (side as u32 - 1).checked_div(least as u32 - 1) {
+        Some(ratio) => ratio.max(1).ilog2() as usize,
+        None => side.next_power_of_two().ilog2() as usize,
+    }
 }
 
 fn trimmed_bounds(pixels: &[Rgba], width: usize) -> [usize; 4] {
@@ -187,4 +189,33 @@ fn trimmed_bounds(pixels: &[Rgba], width: usize) -> [usize; 4] {
         }
     }
     bounds
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The vector kernels' loads are sound only within this bound.
+    #[test]
+    fn a_texture_is_less_than_twice_its_box_and_no_smaller_than_it_must_be() {
+        for side in 1..200usize {
+            for wanted in 1..220 {
+                let texels = side.div_ceil(1 << halvings(side, wanted));
+                assert!(
+                    texels < 2 * wanted && texels >= wanted.min(side),
+                    "{side} to {wanted}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn multiply_rounds_to_nearest() {
+        for (a, b) in (0..=255).flat_map(|a| (0..=255).map(move |b| (a, b))) {
+            assert_eq!(
+                f64::from(multiply(a, b)),
+                (f64::from(a) * f64::from(b) / 255.0).round()
+            );
+        }
+    }
 }

@@ -3,7 +3,10 @@
 
 use std::{arch::x86_64::*, mem::transmute};
 
-use super::{Sampler, Target, columns};
+use super::{
+    Sampler, Target,
+    traversal::{BAND, columns, prefetch, texels_to_next_band},
+};
 
 const LANES: usize = 8;
 
@@ -26,6 +29,7 @@ pub(super) fn paint(sampler: &Sampler, target: Target) {
         let mut blend_row = |y: usize, item: Halves| {
             let item = [0, 1].map(|half| _mm256_and_si256(item[half], wanted[half]));
             let rest = &mut target.pixels[y * target.stride + 3 * x..];
+            prefetch(rest.as_ptr(), BAND * target.stride + 3 * LANES);
             covered[y * covered_stride + x / LANES] = match rest.first_chunk_mut() {
                 Some(pixels) => blend(pixels, item),
                 None => blend_at_end(rest, item),
@@ -39,13 +43,15 @@ pub(super) fn paint(sampler: &Sampler, target: Target) {
             let picks = per_channel(_mm256_mullo_epi16(past_first, _mm256_set1_epi32(0x0404)));
             let picks = picks.map(|pick| _mm256_add_epi8(pick, interleave));
             let (column, weights) = (to_array(column), horizontal_weights(u));
+            let ahead = texels_to_next_band(sampler, target.size[1] - rows.end);
             for y in rows {
                 let v = sampler.clamped(x, y)[1];
                 let [upper, lower] = [0, 1].map(|below| {
+                    let row = texels.wrapping_add(((v >> 16) as usize + below) * stride);
+                    prefetch(row, ahead + column[LANES - 1] as usize);
                     [0, 1].map(|half| {
                         // SAFETY: the positions are clamped, and the texture ends in spare texels.
                         let four = unsafe {
-                            let row = texels.add(((v >> 16) as usize + below) * stride);
                             let at = |lane: usize| row.add(column[2 * half + lane] as usize).cast();
                             _mm256_loadu2_m128i(at(4), at(0))
                         };

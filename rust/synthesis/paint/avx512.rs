@@ -5,7 +5,10 @@
 
 use std::{arch::x86_64::*, array, mem::transmute};
 
-use super::{Sampler, Target, columns};
+use super::{
+    Sampler, Target,
+    traversal::{BAND, columns, prefetch, texels_to_next_band},
+};
 
 const LANES: usize = 16;
 
@@ -41,7 +44,9 @@ pub(super) unsafe fn paint(sampler: &Sampler, target: Target) {
         let (byte_mask, pixel_mask) = ((1u64 << (3 * count)) - 1, ((1u32 << count) - 1) as u16);
         // SAFETY: the masks keep both writes inside the target.
         let blend_row = |y: usize, item: Halves| unsafe {
-            let solid = blend(pixels.add(y * target.stride + 3 * x), byte_mask, item);
+            let at = pixels.add(y * target.stride + 3 * x);
+            prefetch(at, BAND * target.stride + 3 * LANES);
+            let solid = blend(at, byte_mask, item);
             covered
                 .add(y * covered_stride + x / LANES)
                 .write(solid & pixel_mask);
@@ -53,6 +58,7 @@ pub(super) unsafe fn paint(sampler: &Sampler, target: Target) {
             let picks = per_channel(_mm512_mullo_epi16(column, _mm512_set1_epi32(0x0404)));
             let picks = picks.map(|pick| _mm512_add_epi8(pick, bytes!(|i| i / 2 % 4 + i % 2 * 4)));
             let weights = horizontal_weights(u);
+            let ahead = texels_to_next_band(sampler, target.size[1] - rows.end);
             for y in rows {
                 let v = sampler.clamped(x, y)[1];
                 let [upper, lower] = [0, 1].map(|below| {
@@ -60,6 +66,8 @@ pub(super) unsafe fn paint(sampler: &Sampler, target: Target) {
                     let (left, right) = unsafe {
                         let row =
                             texels.add(((v >> 16) as usize + below) * stride + first as usize);
+                        prefetch(row, ahead);
+                        prefetch(row, ahead + 16);
                         (
                             _mm512_loadu_si512(row.cast()),
                             _mm512_loadu_si512(row.add(16).cast()),

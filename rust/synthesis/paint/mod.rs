@@ -8,6 +8,8 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod portable;
+#[cfg(target_arch = "x86_64")]
+mod traversal;
 
 use super::sprite::{Sprite, Texture};
 use crate::simd::{Level, Simd};
@@ -47,8 +49,9 @@ impl<'a> Sampler<'a> {
             let from_centre = (0.5 - centre[0]) * right[axis] + (0.5 - centre[1]) * down[axis];
             texels[axis] as f64 / 2.0 + 0.5 + from_centre
         });
-        let fixed =
-            |pair: [f64; 2]| pair.map(|value| (value * f64::from(ONE)).round() as i64 as i32);
+        let fixed = |pair: [f64; 2]| {
+            pair.map(|value| (value * f64::from(ONE) + 0.5f64.copysign(value)) as i64 as i32)
+        };
         // An upright item repeats its edge and so fills its box; a turned one fades into the frame.
         let upright = sin == 0.0 && cos == 1.0;
         Self {
@@ -113,19 +116,4 @@ pub(super) fn paint(simd: Simd, sampler: &Sampler, target: Target) {
         #[cfg(target_arch = "x86_64")]
         Level::Avx512 => unsafe { avx512::paint(sampler, target) },
     }
-}
-
-/// Columns `lanes` wide and a few rows tall. Going down a column keeps its weights in registers;
-/// stopping after a few rows keeps a large item in the cache.
-#[cfg(target_arch = "x86_64")]
-fn columns(
-    [width, height]: [usize; 2],
-    lanes: usize,
-) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
-    const ROWS: usize = 32;
-    (0..height).step_by(ROWS).flat_map(move |top| {
-        (0..width)
-            .step_by(lanes)
-            .map(move |x| (x, top..height.min(top + ROWS)))
-    })
 }
