@@ -4,6 +4,7 @@ python -m benches.synthesis_peers ITEMS BACKGROUNDS LAYOUTS
 """
 
 import argparse
+import itertools
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ import shelfcore as sc
 from benches.timing import hardware, print_table, race
 from shelfcore import _core
 from shelfcore.batch.workers import available_cores, map_in_order
-from shelfcore.images import read_image, resize
+from shelfcore.images import encode_jpeg, read_image, resize
 
 SIZES = {(512, 512): 200, (1024, 1024): 100, (2448, 3264): 30}
 """Each size, and how many scenes a round makes."""
@@ -133,32 +134,41 @@ def compare_pasting(inputs):
     print_table(["Scene", "Pillow loop", "Tuned OpenCV", *levels], rows)
 
 
-def encode_all(scenes, count):
+def encode_all(scenes, count, folders=None):
+    folder = folders and next(folders)
+
     def encode_eight(start):
-        for image in scenes[start % len(scenes) :][:8]:
-            cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, sc.DatasetConfig().jpeg_quality))
+        for number, image in enumerate(scenes[start % len(scenes) :][:8], start):
+            jpeg = encode_jpeg(image, sc.DatasetConfig().jpeg_quality)
+            if folder:
+                (folder / f"{number}.jpg").write_bytes(jpeg)
 
     for _ in map_in_order(encode_eight, range(0, count, 8)):
         pass
 
 
+def write_all(synth, folders):
+    sc.write_dataset(synth, next(folders), options=sc.RunOptions(quiet=True))
+
+
 def compare_writing(inputs):
-    """The encoder alone gets finished BGR scenes, and writes no file."""
+    """The encoder gets finished scenes: alone, and with a plain write of each file."""
     rows = []
     for size, count in zip(SIZES, (4000, 2000, 400), strict=True):
         synth = sc.Synthesizer(*inputs, sc.SynthesisConfig(size=size, count=count, method="paper"))
-        scenes = [synth[i].image[..., ::-1].copy() for i in range(40)]
+        scenes = [synth[i].image for i in range(40)]
         with tempfile.TemporaryDirectory() as scratch:
-            folders = (Path(scratch, str(number)) for number in range(100))
-
-            def write(synth=synth, folders=folders):
-                sc.write_dataset(synth, next(folders), options=sc.RunOptions(quiet=True))
-
-            seconds = race({"ours": write, "encoder": partial(encode_all, scenes, count)}, rounds=3)
-        rates = [f"{count / seconds[name]:.0f}" for name in ("encoder", "ours")]
-        rows.append(["{} x {}".format(*size), count, *rates, f"{seconds['encoder'] / seconds['ours']:.0%}"])
+            folders = (Path(tempfile.mkdtemp(dir=scratch)) for _ in itertools.count())
+            contenders = {
+                "ours": partial(write_all, synth, folders),
+                "encoder": partial(encode_all, scenes, count),
+                "files": partial(encode_all, scenes, count, folders),
+            }
+            ours, *floors = race(contenders, rounds=3).values()
+        shares = (f"{count / floor:.0f}, of which {floor / ours:.0%}" for floor in floors)
+        rows.append(["{} x {}".format(*size), f"{count / ours:.0f}", *shares])
     print(f"Scenes a second on {available_cores()} cores\n")
-    print_table(["Scene", "Scenes", "Encoder alone", "`write_dataset`", "Share"], rows)
+    print_table(["Scene", "`write_dataset`", "Encoder alone", "Encoder and files"], rows)
 
 
 def main():
@@ -167,7 +177,11 @@ def main():
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", choices=["pasting", "writing"])
     given = parser.parse_args()
-    inputs = sc.Catalog.open(given.items), sc.Backgrounds.open(given.backgrounds), sc.read_layouts(given.layouts)
+    inputs = (
+        sc.Catalog.open(given.items),
+        sc.Backgrounds.open(given.backgrounds),
+        sc.read_layouts(given.layouts),
+    )
     cv2.setNumThreads(1)
     print(hardware(), end="\n\n")
     if given.only != "writing":

@@ -80,8 +80,9 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
         with draft.open("wb") as file:
             yield file
         draft.replace(path)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
 
 
 def digest(contents: Iterable[Path | bytes]) -> str:

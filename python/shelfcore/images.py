@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import PIL.Image
+import simplejpeg
 from numpy.typing import NDArray
 from PIL import ExifTags, ImageOps
 
@@ -75,12 +76,8 @@ def resize(image: Image, size: Size) -> Image:
 
 
 def encode_jpeg(image: Image, quality: int = 90) -> bytes:
-    import cv2  # takes longer to import than all of shelfcore
-
-    _, data = cv2.imencode(
-        ".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality)
-    )
-    return data.tobytes()
+    # Pillow's encoder holds the GIL, and OpenCV's needs a copy in BGR.
+    return simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality, colorsubsampling="420")
 
 
 @contextmanager

@@ -1,13 +1,15 @@
 """Runs a job's tasks on all cores, and journals them in order so that a killed run resumes."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import BinaryIO, Protocol, TypeVar
 
 import msgspec
 
 from shelfcore.batch.folder import claim
+from shelfcore.batch.progress import progress_bar
 from shelfcore.batch.workers import map_in_order
 from shelfcore.errors import InputError, OutputError
 
@@ -35,7 +37,7 @@ class RunOptions:
 
 
 class Job(Protocol[_Record, _Summary_co]):
-    """Numbered tasks, each of which gives a small record, and a last step that reads them all."""
+    """Numbered tasks, each of which gives a small record, and a step that collects those."""
 
     title: str
     out: Path
@@ -54,60 +56,58 @@ class Job(Protocol[_Record, _Summary_co]):
     def is_intact(self, index: int, record: _Record) -> bool:
         """Whether what the task wrote before an interruption is still there."""
 
-    def finish(self, records: Iterable[_Record]) -> _Summary_co: ...
+    def collect(self, records: Iterable[_Record]) -> _Summary_co:
+        """Write what sums the tasks up. The records arrive in order, while the tasks still run."""
 
 
 def run_job(job: Job[_Record, _Summary_co], options: RunOptions) -> _Summary_co:
     try:
-        with claim(job.out, job.fingerprint(), job.outputs(), options.overwrite) as journal:
-            _run_tasks(job, journal, _keep_intact(job, journal), options)
-            return job.finish(_records(journal, job.record_type))
+        with (
+            claim(job.out, job.fingerprint(), job.outputs(), options.overwrite) as journal,
+            closing(_records(job, journal, options)) as records,
+        ):
+            return job.collect(records)
     except OSError as error:
         raise OutputError(error.strerror or str(error), error.filename or job.out) from error
 
 
-def _keep_intact(job: Job[_Record, object], journal: Path) -> int:
-    """Cut the journal at its first torn or outdated line, and return how many are left."""
-    done = length = 0
-    with journal.open("a+b") as file:
-        file.seek(0)
-        for line in file:
-            try:
-                record = msgspec.json.decode(line, type=job.record_type)
-            except msgspec.DecodeError:
-                break
-            if not (line.endswith(b"\n") and job.is_intact(done, record)):
-                break
-            done, length = done + 1, length + len(line)
-        file.truncate(length)
-    return done
-
-
-def _run_tasks(job: Job[_Record, object], journal: Path, done: int, options: RunOptions) -> None:
-    from rich import progress  # slow to import
-    from rich.console import Console
+def _records(
+    job: Job[_Record, object], journal: Path, options: RunOptions
+) -> Generator[_Record, None, None]:
+    """The journal's records, and then those of the tasks that are left."""
 
     def run_chunk(start: int) -> list[_Record]:
         return [job.run(i) for i in range(start, min(start + job.tasks_per_chunk, job.task_count))]
 
-    console = Console(stderr=True)
-    bar = progress.Progress(
-        *progress.Progress.get_default_columns(),
-        progress.MofNCompleteColumn(),
-        console=console,
-        disable=options.quiet or not console.is_terminal,
-        refresh_per_second=4,
-    )
-    encoder = msgspec.json.Encoder()
-    starts = range(done, job.task_count, job.tasks_per_chunk)
-    with bar, journal.open("ab") as file:
-        task = bar.add_task(job.title, total=job.task_count, completed=done)
-        for records in map_in_order(run_chunk, starts, options.workers):
-            file.write(encoder.encode_lines(records))
-            file.flush()
-            bar.advance(task, len(records))
+    with (
+        progress_bar(job.title, job.task_count, options.quiet) as advance,
+        journal.open("a+b") as file,
+    ):
+        done = 0
+        for record in _replay(job, file):
+            yield record
+            done += 1
+            advance(1)
+        encoder = msgspec.json.Encoder()
+        starts = range(done, job.task_count, job.tasks_per_chunk)
+        with closing(map_in_order(run_chunk, starts, options.workers)) as chunks:
+            for records in chunks:
+                file.write(encoder.encode_lines(records))
+                file.flush()
+                yield from records
+                advance(len(records))
 
 
-def _records(journal: Path, record_type: type[_Record]) -> Iterator[_Record]:
-    with journal.open("rb") as file:
-        yield from map(msgspec.json.Decoder(record_type).decode, file)
+def _replay(job: Job[_Record, object], journal: BinaryIO) -> Iterator[_Record]:
+    """Cuts the journal at its first torn or outdated line."""
+    length = journal.seek(0)
+    for index, line in enumerate(journal):
+        try:
+            record = msgspec.json.decode(line, type=job.record_type)
+        except msgspec.DecodeError:
+            break
+        if not (line.endswith(b"\n") and job.is_intact(index, record)):
+            break
+        length += len(line)
+        yield record
+    journal.truncate(journal.seek(length))

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -21,7 +21,7 @@ def available_cores() -> int:
 
 def map_in_order(
     function: Callable[[_Task], _Result], tasks: Iterable[_Task], workers: int | None = None
-) -> Iterator[_Result]:
+) -> Generator[_Result, None, None]:
     """Like `map`, with only a few tasks under way at a time, so that memory stays flat."""
     workers = workers or available_cores()
     pending: deque[Future[_Result]] = deque()

@@ -118,6 +118,8 @@ def write(folder: Path, class_names: Sequence[str], images: Iterable[AnnotatedIm
 def _written_boxes(image: AnnotatedImage, image_id: int, first_id: int) -> list[_WrittenBox]:
     xywh = image.xyxy.astype(np.float64)
     xywh[:, 2:] -= xywh[:, :2]
+    if not (xywh % 1).any():  # integers are shorter, and faster to write
+        xywh = xywh.astype(np.int64)
     areas = (xywh[:, 2] * xywh[:, 3]).tolist()
     fractions: Iterable[float | None] = repeat(None)
     if image.visible_fractions is not None:

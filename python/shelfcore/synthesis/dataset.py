@@ -96,7 +96,8 @@ class _DatasetJob:
 
     def run(self, index: int) -> _Written:
         scene = self.synthesizer[index]
-        contents, runs = [encode_jpeg(scene.image, self.config.jpeg_quality)], None
+        contents = [encode_jpeg(scene.image, self.config.jpeg_quality)]
+        runs = None
         if scene.instance_map is not None:
             png = io.BytesIO()
             numbers = (scene.instance_map + 1).astype(np.uint16)
@@ -120,7 +121,7 @@ class _DatasetJob:
         paths = [self.out / name for name in self._names(index)]
         return [path.stat().st_size for path in paths if path.is_file()] == record.file_sizes
 
-    def finish(self, records: Iterable[_Written]) -> int:
+    def collect(self, records: Iterable[_Written]) -> int:
         shown = map(self.synthesizer.__getitem__, range(min(_SCENES_ON_SHEET, self.task_count)))
         with write_atomically(self.out / CONTACT_SHEET) as file:
             file.write(encode_jpeg(contact_sheet(shown)))
