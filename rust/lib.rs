@@ -1,6 +1,7 @@
 //! The kernels behind the `shelfcore` Python package. Only `python` knows of Python.
 
 pub mod error;
+pub mod matching;
 pub mod parallel;
 pub mod simd;
 

@@ -1,6 +1,7 @@
 //! The module `shelfcore._core`. A binding checks arrays, releases the GIL, calls and converts.
 
 mod arrays;
+mod matching;
 
 use pyo3::prelude::*;
 
@@ -32,5 +33,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(select_simd_level, module)?)?;
+    matching::register(module)?;
     Ok(())
 }
