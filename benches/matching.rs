@@ -43,11 +43,13 @@ fn matcher(criterion: &mut Criterion) {
                 bencher.iter(|| match_descriptors(split(&floats, n, length), mutual, cpu));
             });
         }
-        let floats = noise((2000 + 1500) * 128);
-        let bytes: Vec<u8> = floats.iter().map(|x| (128.0 + 30.0 * x) as u8).collect();
-        group.bench_function("8 nearest uint8 2000 x 1500 x 128", |bencher| {
-            bencher.iter(|| nearest_descriptors(split(&bytes, 2000, 128), 8, cpu));
-        });
+        for (n, m) in [(2000, 1500), (60_000, 4000)] {
+            let floats = noise((n + m) * 128);
+            let bytes: Vec<u8> = floats.iter().map(|x| (128.0 + 30.0 * x) as u8).collect();
+            group.bench_function(format!("8 nearest uint8 {n} x {m} x 128"), |bencher| {
+                bencher.iter(|| nearest_descriptors(split(&bytes, n, 128), 8, cpu));
+            });
+        }
         group.finish();
     }
 }

@@ -244,9 +244,7 @@ COORDINATES = st.integers(-8, 8).map(lambda halves: halves / 2)
     st.lists(st.tuples(*[COORDINATES] * 4), max_size=6),
 )
 def test_counts_in_half_open_boxes(points, boxes):
-    expected = [
-        sum(x1 <= x < x2 and y1 <= y < y2 for x, y in points) for x1, y1, x2, y2 in boxes
-    ]
+    expected = [sum(x1 <= x < x2 and y1 <= y < y2 for x, y in points) for x1, y1, x2, y2 in boxes]
     counts = count_in_boxes(np.reshape(points, (-1, 2)), np.reshape(boxes, (-1, 4)))
     np.testing.assert_array_equal(counts, np.array(expected, np.int64), strict=True)
 

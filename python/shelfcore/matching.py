@@ -78,7 +78,9 @@ def count_in_boxes(points: ArrayLike, xyxy: ArrayLike) -> NDArray[np.int64]:
     >>> count_in_boxes([[1, 1], [2, 1], [3, 1]], [[0, 0, 2, 2], [2, 0, 4, 2]]).tolist()
     [1, 2]
     """
-    return _core.count_in_boxes(_floats(_numbers("points", points)), _floats(_numbers("xyxy", xyxy)))
+    return _core.count_in_boxes(
+        _floats(_numbers("points", points)), _floats(_numbers("xyxy", xyxy))
+    )
 
 
 def _of_one_dtype(a: ArrayLike, b: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:

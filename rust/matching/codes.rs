@@ -126,7 +126,7 @@ impl Element for u8 {
         let top_code = descriptors.top_code()?;
         if top_code < u8::MAX {
             let floats = [a, b].map(|bytes| bytes.iter().map(|&byte| f32::from(byte)).collect());
-            return Ok(round(floats, length, top_code, cpu));
+            return round(floats, length, top_code, cpu);
         }
         let [a, b] = [a, b].map(|bytes| Codes {
             bytes: bytes.into(),
@@ -145,18 +145,12 @@ impl Element for f32 {
     fn encode(descriptors: Descriptors<'_, f32>, cpu: Cpu) -> Result<Encoded<'_>> {
         let Descriptors { a, b, length } = descriptors;
         let top_code = descriptors.top_code()?;
-        let checks = cpu
-            .threads
-            .map([("a", a), ("b", b)].into_iter(), |(name, values)| {
-                require_finite(name, values, length)
-            });
-        checks.into_iter().collect::<Result<()>>()?;
-        Ok(round([a.into(), b.into()], length, top_code, cpu))
+        round([a.into(), b.into()], length, top_code, cpu)
     }
 }
 
 /// Distances survive a shift, so each column has its own origin. They all share one scale.
-fn round(sets: [Cow<'_, [f32]>; 2], length: usize, top_code: u8, cpu: Cpu) -> Encoded<'_> {
+fn round(sets: [Cow<'_, [f32]>; 2], length: usize, top_code: u8, cpu: Cpu) -> Result<Encoded<'_>> {
     let per_task = VALUES_PER_TASK.next_multiple_of(length);
     let pieces: Vec<_> = sets.iter().flat_map(|set| set.chunks(per_task)).collect();
     let extremes = cpu.threads.map(pieces.into_iter(), |rows| {
@@ -171,12 +165,14 @@ fn round(sets: [Cow<'_, [f32]>; 2], length: usize, top_code: u8, cpu: Cpu) -> En
     let scale = f64::from(top_code) / if widest > 0.0 { widest } else { 1.0 };
 
     let mut slack = 1e-6; // for the error of the scaling itself, which is not relative
+    let mut all_finite = true;
     let [a, b] = sets.map(|originals| {
         let mut bytes = vec![0; originals.len()];
         let pieces = originals.chunks(per_task).zip(bytes.chunks_mut(per_task));
         let moves = cpu.threads.map(pieces, |(rows, codes)| {
             vectorised!(cpu.simd, round_rows(rows, &origins, scale, codes))
         });
+        all_finite &= moves.iter().all(|distance| distance.is_finite());
         slack += moves.into_iter().fold(0.0, f64::max).sqrt();
         Codes {
             bytes: bytes.into(),
@@ -184,8 +180,13 @@ fn round(sets: [Cow<'_, [f32]>; 2], length: usize, top_code: u8, cpu: Cpu) -> En
             length,
         }
     });
+    if !all_finite {
+        for (name, set) in [("a", &a), ("b", &b)] {
+            require_finite(name, set.originals.as_deref().unwrap_or_default(), length)?;
+        }
+    }
     let rounding = Rounding { scale, slack };
-    Encoded { a, b, rounding }
+    Ok(Encoded { a, b, rounding })
 }
 
 /// Two rows, the least and the greatest value of each column, or none if there are no rows.
@@ -202,7 +203,8 @@ fn column_extremes(rows: &[f32], length: usize) -> Vec<f32> {
     [lows, highs].concat()
 }
 
-/// Fills `codes`, and returns the greatest distance between a row and its code.
+/// Fills `codes`, and returns the greatest distance between a row and its code, which is
+/// NaN if a value is not finite.
 #[inline(always)]
 fn round_rows(rows: &[f32], origins: &[f64], scale: f64, codes: &mut [u8]) -> f64 {
     // Adding 2^52 rounds to an integer and leaves it in the low bits; `as u8` does not vectorise.
@@ -224,7 +226,11 @@ fn round_rows(rows: &[f32], origins: &[f64], scale: f64, codes: &mut [u8]) -> f6
                 sums[lane] += squares[lane];
             }
         }
-        farthest = farthest.max(total(sums));
+        let distance = total(sums);
+        if distance.is_nan() {
+            return distance;
+        }
+        farthest = farthest.max(distance);
     }
     farthest
 }

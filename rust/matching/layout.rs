@@ -3,8 +3,11 @@
 //! A *word* is four consecutive bytes of a row. Targets stay unsigned and queries are lowered by
 //! 128, because the CPU multiplies unsigned by signed bytes. Then
 //! `|q - t|^2 = sum(q * q) + sum(t * (t - 256)) - 2 * sum((q - 128) * t)`.
+//! On very long rows the terms wrap around, but the result fits, so it is still right.
 
 use std::ops::Range;
+
+use bytemuck::{bytes_of_mut, cast_slice_mut};
 
 use super::codes::{Codes, MAX_CODED};
 
@@ -46,7 +49,13 @@ impl Block {
             for (lane, target) in (first..targets.end).take(PANEL).enumerate() {
                 let row = codes.row(target);
                 offsets[0].0[lane] = sum_of_products(row, 256);
-                scatter_words(row, words, |line, word| line.0[lane] = word);
+                let (whole, tail) = row.as_chunks();
+                for (line, &word) in words.iter_mut().zip(whole) {
+                    line.0[lane] = i32::from_ne_bytes(word);
+                }
+                if let Some(line) = words.get_mut(whole.len()) {
+                    bytes_of_mut(&mut line.0[lane])[..tail.len()].copy_from_slice(tail);
+                }
             }
         }
         Self {
@@ -67,23 +76,32 @@ impl Block {
 /// The queries that are screened together.
 #[derive(Default)]
 pub struct Strip {
-    pub words: Vec<[i32; STRIP]>,
+    words: [Vec<i32>; STRIP],
     /// `sum(q * q)`
     pub norms: [i32; STRIP],
 }
 
 impl Strip {
+    /// The words of each query, cut to one length so that the kernels need no bounds checks.
+    #[inline(always)]
+    pub fn queries(&self) -> [&[i32]; STRIP] {
+        let mut queries = [&[][..]; STRIP];
+        for (query, words) in queries.iter_mut().zip(&self.words) {
+            *query = &words[..self.words[0].len()];
+        }
+        queries
+    }
+
     /// Takes 1 to [`STRIP`] queries. Unused places repeat the last, which changes no minimum.
     #[inline(always)]
     pub fn load(&mut self, codes: &Codes<'_>, queries: &[usize]) {
-        const LOWER_BY_128: i32 = i32::from_le_bytes([0x80; 4]);
-        self.words.resize(codes.length.div_ceil(4), [0; STRIP]);
-        for place in 0..STRIP {
+        for (place, words) in self.words.iter_mut().enumerate() {
             let row = codes.row(queries[place.min(queries.len() - 1)]);
             self.norms[place] = sum_of_products(row, 0);
-            scatter_words(row, &mut self.words, |words, word| {
-                words[place] = word ^ LOWER_BY_128;
-            });
+            words.resize(row.len().div_ceil(4), 0);
+            for (lowered, &byte) in cast_slice_mut::<_, u8>(words).iter_mut().zip(row) {
+                *lowered = byte.wrapping_sub(128);
+            }
         }
     }
 }
@@ -92,18 +110,5 @@ impl Strip {
 #[inline(always)]
 fn sum_of_products(row: &[u8], shift: i16) -> i32 {
     let product = |&x: &u8| i32::from(x) * i32::from(i16::from(x) - shift);
-    row.iter().map(product).sum()
-}
-
-/// Puts each word of `row` in its slot. Zeros complete the last word.
-#[inline(always)]
-fn scatter_words<T>(row: &[u8], slots: &mut [T], put: impl Fn(&mut T, i32)) {
-    let (words, tail) = row.as_chunks();
-    for (slot, &word) in slots.iter_mut().zip(words) {
-        put(slot, i32::from_le_bytes(word));
-    }
-    if let Some(slot) = slots.get_mut(words.len()) {
-        let word = (tail.iter().rev()).fold(0, |word, &byte| word << 8 | i32::from(byte));
-        put(slot, word);
-    }
+    row.iter().map(product).fold(0, i32::wrapping_add)
 }

@@ -156,6 +156,9 @@ impl Search<'_> {
                 break;
             }
             let index = block.targets.start + candidate.place();
+            if filled > last && index == best[last].index {
+                continue; // the mutual test starts from a pair that is already measured
+            }
             let found = Neighbour {
                 squared_distance: (self.queries).distance(
                     query,

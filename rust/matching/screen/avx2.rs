@@ -14,11 +14,14 @@ pub fn run<R>(work: impl FnOnce() -> R) -> R {
 
 #[target_feature(enable = "avx2")]
 pub fn fill(screen: &mut Screen, strip: &Strip, block: &Block, minima: &mut [Line]) {
-    let widen = |&words: &[i32; STRIP]| -> [[i32; STRIP]; 2] {
-        let even = _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(cast(words)));
-        cast([even, _mm256_srai_epi16::<8>(cast(words))])
-    };
-    let queries: Vec<_> = strip.words.iter().map(widen).collect();
+    let mut queries = vec![[[0; STRIP]; 2]; strip.queries()[0].len()];
+    for (place, words) in strip.queries().into_iter().enumerate() {
+        for ([even, odd], &word) in queries.iter_mut().zip(words) {
+            let [first, second, third, fourth]: [i8; 4] = cast(word);
+            even[place] = cast([i16::from(first), i16::from(third)]);
+            odd[place] = cast([i16::from(second), i16::from(fourth)]);
+        }
+    }
     let mut class_minima: [[__m256i; 2]; STRIP] = cast(screen.class_minima);
     for (panel, ((offsets, words), minima)) in block.panels().zip(minima).enumerate() {
         for quarter in 0..4 {

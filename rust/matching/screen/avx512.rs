@@ -14,14 +14,16 @@ pub fn run<R>(work: impl FnOnce() -> R) -> R {
 #[target_feature(enable = "avx512f,avx512vnni")]
 pub fn fill(screen: &mut Screen, strip: &Strip, block: &Block, minima: &mut [Line]) {
     let mut class_minima: [__m512i; STRIP] = cast(screen.class_minima);
+    let queries = strip.queries();
     let stride = screen.stride;
     let stored = screen.distances.as_mut_slice();
     for (panel, ((offsets, words), minima)) in block.panels().zip(minima).enumerate() {
         let mut dots = [[_mm512_setzero_si512(); 2]; STRIP];
-        for (targets, queries) in words.iter().zip(&strip.words) {
+        let words = &words[..queries[0].len()];
+        for (word, targets) in words.iter().enumerate() {
             let targets: [__m512i; 2] = cast(targets.0);
             for place in 0..STRIP {
-                let query = _mm512_set1_epi32(queries[place]);
+                let query = _mm512_set1_epi32(queries[place][word]);
                 for half in 0..2 {
                     dots[place][half] =
                         _mm512_dpbusd_epi32(dots[place][half], targets[half], query);
