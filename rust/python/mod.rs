@@ -34,5 +34,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(select_simd_level, module)?)?;
     matching::register(module)?;
-    Ok(())
+    // PyO3 lists every function there, and the stub would have to repeat the list.
+    module.delattr("__all__")
 }
