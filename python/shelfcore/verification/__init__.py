@@ -1,0 +1,1 @@
+"""Display verification: which parts of an artwork a photo shows."""
