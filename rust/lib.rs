@@ -2,6 +2,7 @@
 
 pub mod boxes;
 pub mod error;
+pub mod matching;
 pub mod parallel;
 pub mod simd;
 pub mod synthesis;

@@ -5,6 +5,13 @@ from shelfcore.batch import RunOptions
 from shelfcore.boxes import closest_aspect, nearest_box, rescale_boxes
 from shelfcore.errors import InputError, MissingExtraError, OutputError, ShelfcoreError
 from shelfcore.formats import read_annotations
+from shelfcore.matching import (
+    Matches,
+    Neighbours,
+    count_in_boxes,
+    match_descriptors,
+    nearest_descriptors,
+)
 from shelfcore.synthesis.backgrounds import Backgrounds
 from shelfcore.synthesis.catalog import Catalog, Item
 from shelfcore.synthesis.compositor import Composite, Cutout, composite
@@ -24,7 +31,9 @@ __all__ = [
     "InputError",
     "Item",
     "Layout",
+    "Matches",
     "MissingExtraError",
+    "Neighbours",
     "OutputError",
     "Plan",
     "RunOptions",
@@ -35,7 +44,10 @@ __all__ = [
     "__version__",
     "closest_aspect",
     "composite",
+    "count_in_boxes",
+    "match_descriptors",
     "nearest_box",
+    "nearest_descriptors",
     "read_annotations",
     "read_layouts",
     "rescale_boxes",

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod boxes;
+mod matching;
 mod synthesis;
 
 use pyo3::prelude::*;
@@ -36,5 +37,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(select_simd_level, module)?)?;
     boxes::register(module)?;
     synthesis::register(module)?;
-    Ok(())
+    matching::register(module)?;
+    // PyO3 lists every function there, and the stub would have to repeat the list.
+    module.delattr("__all__")
 }
