@@ -27,6 +27,10 @@ def project(homography: Homography, points: ArrayLike) -> Points:
     return mapped[..., :2] / mapped[..., 2:]
 
 
+def unproject(homography: Homography, points: ArrayLike) -> Points:
+    return project(np.asarray(np.linalg.inv(homography), np.float64), points)
+
+
 def translation(x: float, y: float) -> Homography:
     return np.array([(1, 0, x), (0, 1, y), (0, 0, 1)], dtype=np.float64)
 
@@ -49,7 +53,8 @@ def camera_view(size: Size, slant: float, direction: float, roll: float) -> Homo
     focal, angle = _FOCAL_LENGTH * math.hypot(*size), math.radians(slant)
     recede = np.array([(math.cos(angle), 0, 0), (0, 1, 0), (math.sin(angle) / focal, 0, 1)])
     centre = translation(size[0] / 2, size[1] / 2)
-    return centre @ rotation(roll + direction) @ recede @ rotation(-direction)
+    view: Homography = centre @ rotation(roll + direction) @ recede @ rotation(-direction)
+    return view
 
 
 def warp(image: Image, homography: Homography, size: Size) -> Image:

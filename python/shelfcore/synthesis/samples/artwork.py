@@ -1,5 +1,6 @@
 """The artwork of invented campaigns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -35,8 +36,10 @@ LOGO_ASPECT = 3.6
 """A strip starts with the logo, over this many times its height."""
 
 _VERBS = ("Taste", "Share", "Grab", "Meet", "Unwrap", "Discover", "Pick", "Enjoy", "Chase", "Find")
+_ARTICLES = ("the", "our", "your", "more", "that")
 _ADJECTIVES = ("bold", "golden", "wild", "crisp", "bright", "juicy", "smooth", "zesty", "cool")
 _NOUNS = ("summer", "harvest", "mornings", "crunch", "weekend", "sparkle", "orchard", "moments")
+_CASES: tuple[Callable[[str], str], ...] = (str.upper, str.title, str)
 _CALLS = ("NEW", "WIN", "2 for 1", "Try me", "Save", "Bonus", "Limited", "Fresh", "+20%", "Today")
 
 
@@ -57,8 +60,11 @@ class Campaign:
     @classmethod
     def invent(cls, rng: Generator) -> Self:
         brand = Brand.invent(rng)
-        case = pick(rng, (str.upper, str.title, str))
-        lines = f"{pick(rng, _VERBS)} the", f"{pick(rng, _ADJECTIVES)} {pick(rng, _NOUNS)}"
+        case = pick(rng, _CASES)
+        lines = (
+            f"{pick(rng, _VERBS)} {pick(rng, _ARTICLES)}",
+            f"{pick(rng, _ADJECTIVES)} {pick(rng, _NOUNS)}",
+        )
         return cls(
             brand,
             hsv(rng.random(), rng.uniform(0.55, 0.95), rng.uniform(0.45, 0.98)),

@@ -21,8 +21,11 @@ from shelfcore.synthesis.samples.canvas import (
     star,
 )
 
-_OPENINGS = ("Bru", "Dra", "Fen", "Glo", "Hul", "Jun", "Kel", "Mur", "Plo", "Quo", "Tev", "Wim")
-_ENDINGS = ("bolo", "dwick", "fexa", "lumi", "mbry", "nzio", "puna", "rvik", "voth", "zzen")
+_SYLLABLES = (
+    ("Br", "Dr", "Fl", "Gl", "H", "J", "Kr", "M", "Pl", "Qu", "Sn", "Tr", "V", "W", "Y", "Z"),
+    ("a", "e", "i", "o", "u"),
+    ("bbolo", "dwim", "fexa", "lvumi", "mbry", "nzuo", "ppuna", "rvok", "voth", "zzelo", "skep"),
+)
 _SMALL_PRINT = (
     "Made with real fruit and nothing else",
     "Keep cool and dry, away from sunlight",
@@ -33,6 +36,8 @@ _SMALL_PRINT = (
     "Selected lines only, see pack for terms",
     "Best before: see the date on the base",
 )
+# Reds, golds, greens and blues, as on real shelves: an even spread of hues looks like neon.
+_HUES = (0.0, 0.02, 0.07, 0.11, 0.14, 0.3, 0.42, 0.52, 0.58, 0.62, 0.76, 0.95)
 _LEAF = (58, 132, 52)
 _GLOW = (255 * np.clip(1 - 4 * np.square(np.mgrid[:32, :32] / 31 - 0.5).sum(0), 0, 1) ** 2).astype(
     np.uint8
@@ -68,11 +73,12 @@ class Brand:
 
     @classmethod
     def invent(cls, rng: Generator) -> Self:
-        name, hue = pick(rng, _OPENINGS) + pick(rng, _ENDINGS), rng.random()
+        name, hue = "".join(pick(rng, choices) for choices in _SYLLABLES), pick(rng, _HUES)
+        accent = pick(rng, [other for other in _HUES if 0.1 < abs(other - hue) < 0.9])
         return cls(
             name.upper() if rng.random() < 0.4 else name,
             hsv(hue, rng.uniform(0.7, 0.95), rng.uniform(0.35, 0.8)),
-            hsv(hue + rng.uniform(0.25, 0.75), rng.uniform(0.6, 0.9), 0.98),
+            hsv(accent, rng.uniform(0.6, 0.9), rng.uniform(0.85, 0.98)),
             Face(rng.uniform(0.025, 0.05), pick(rng, (0, 0, 0.2)), rng.uniform(0.8, 1.15)),
             (int(rng.integers(3, 10)), rng.uniform(0.45, 0.9)),
         )
@@ -137,7 +143,7 @@ def draw_fruit(canvas: Canvas, flavour: Flavour, rng: Generator) -> None:
             fruit.within(0.09, 0.08, 0.88, 0.86).polygon(DISC, mix(colour, WHITE, 0.8))
             rim = (star(27)[:, None] - 0.5).reshape(9, 6, 2) * 0.7
             for segment in rim:
-                fruit.polygon(np.vstack([segment, segment[2] * 0.15]) + (0.485, 0.47), colour)
+                fruit.polygon(np.add([*segment, segment[2] * 0.15], (0.485, 0.47)), colour)
         else:
             fruit.within(0.1, 0.06, 0.66, 0.62).stencil(_GLOW, mix(colour, WHITE, 0.75))
 

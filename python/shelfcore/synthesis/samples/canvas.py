@@ -36,7 +36,7 @@ PLAIN = Face(weight=0)
 
 
 def pick(rng: Generator, choices: Sequence[_T]) -> _T:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def hsv(hue: float, saturation: float, value: float) -> Colour:
@@ -57,7 +57,7 @@ def star(points: int, inner: float = 1.0, turn: float = 0.0) -> NDArray[np.float
     """An outline in the unit square, with every other corner drawn in to the radius `inner`."""
     angles = np.arange(2 * points) * np.pi / points + turn
     radii = np.resize([0.48, 0.48 * inner], 2 * points)
-    return 0.5 + radii[:, None] * np.column_stack([np.sin(angles), -np.cos(angles)])
+    return np.column_stack([0.5 + radii * np.sin(angles), 0.5 - radii * np.cos(angles)])
 
 
 DISC = star(24)

@@ -15,7 +15,7 @@ from shelfcore.synthesis.samples.brands import (
     draw_pattern,
     draw_small_print,
 )
-from shelfcore.synthesis.samples.canvas import BLACK, PLAIN, WHITE, Canvas, ink_on, mix, pick
+from shelfcore.synthesis.samples.canvas import BLACK, DISC, PLAIN, WHITE, Canvas, ink_on, mix, pick
 
 _TALLEST = 320
 _METAL = (196, 199, 204)
@@ -61,14 +61,16 @@ def draw_wrapper(
     label = canvas.band(*shape.label)
     ground = pick(rng, (flavour.colour, flavour.colour, brand.colour, brand.accent, WHITE))
     draw_pattern(label, ground, rng)
-    label.band(0.73, 0.87).fill(flavour.colour if ground != flavour.colour else brand.colour)
+    ribbon = brand.colour if ground == flavour.colour else flavour.colour
     front = label.within(_FRONT[0], 0, _FRONT[1], 1)
     if logo is None:
         brand.draw_logo(front.band(0.08, 0.35, 0.04).fitted(2.1))
     else:
         front.band(0.08, 0.35, 0.04).paste(logo)
-    ribbon_ink = ink_on(flavour.colour if ground != flavour.colour else brand.colour)
-    front.band(0.755, 0.845, 0.14).text(flavour.name.upper(), ribbon_ink)
+    picture = front.band(0.36, 0.78)
+    picture.fitted().polygon(DISC, mix(ground, WHITE, 0.75))
+    label.band(0.73, 0.87).fill(ribbon)
+    front.band(0.755, 0.845, 0.14).text(flavour.name.upper(), ink_on(ribbon))
     front.band(0.89, 0.94, 0.1).text(shape.contents, ink_on(ground), PLAIN)
     draw_fruit(front.band(0.35, 0.74, 0.08), flavour, rng)
     draw_small_print(label.within(0.82, 0.1, 0.99, 0.45), ink_on(ground), 9, rng)

@@ -12,7 +12,7 @@ from shelfcore.synthesis.compositor import Cutout
 from shelfcore.synthesis.samples.brands import FLAVOURS, Brand
 from shelfcore.synthesis.samples.packs import SHAPES, draw_pack, draw_wrapper
 
-PRODUCTS = 36
+PRODUCTS = 48
 _VIEWS = ("front", "turned")
 _FLAVOURS_IN_FAMILY = 3
 

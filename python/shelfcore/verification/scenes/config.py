@@ -28,7 +28,7 @@ class StoreSceneConfig:
         replaced: The chance that another campaign's artwork hangs in a part's place.
         repeated: The chance that a part hangs a second time, beside the display.
         logo_packs: The share of packs that carry the campaign's logo.
-        shift: How far a part strays, as a share of the display's size.
+        shift: How far a part strays, as a share of the display's shorter side.
         scale: How much a part grows or shrinks, as a share of its size.
         perspective: The angle at which the shelves recede, in degrees.
         roll: The tilt of the phone, in degrees.
@@ -73,7 +73,7 @@ class StoreSceneConfig:
         whole = [(name, getattr(self, name), limits) for name, limits in _WHOLE.items()]
         if len(self.size) != 2:
             raise InputError(f"size must be (width, height), not {self.size}")
-        whole += [("each side of size", side, (64, 8192)) for side in self.size]
+        whole += [("each side of size", side, (64, 6144)) for side in self.size]
         for name, value, limits in whole:
             if not isinstance(value, Integral):
                 raise InputError(f"{name} must be a whole number, not {value!r}")

@@ -9,6 +9,7 @@ from shelfcore.verification.template import Part, Region, Template
 
 _STRIP_HEIGHT = 44
 _GAP = 40
+_STREAM = 2**31  # or a campaign would share its brand with the sample catalog of the same seed
 
 
 def draw_template(seed: int = 0, strips: int = 3, strip_aspect: float | None = None) -> Template:
@@ -17,7 +18,7 @@ def draw_template(seed: int = 0, strips: int = 3, strip_aspect: float | None = N
     The strips are 25 to 30 times as long as high, unless `strip_aspect` says otherwise.
     """
     require_between("strips", strips, 0, 12)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, _STREAM])
     campaign = Campaign.invent(rng)
     aspect = rng.uniform(25, 30) if strip_aspect is None else strip_aspect
     require_between("strip_aspect", aspect, STRIP_ASPECT, 60)

@@ -20,6 +20,7 @@ from shelfcore.synthesis.effects.perspective import (
     project,
     scaling,
     translation,
+    unproject,
     warp,
 )
 from shelfcore.synthesis.samples.artwork import draw_notice
@@ -32,6 +33,8 @@ from shelfcore.verification.template import Template
 
 # Far from a half on both sides, so that no label is a matter of opinion.
 _COVERED_SHARES = {"covered": (0.1, 0.35), "hidden": (0.8, 0.97)}
+_FAINT_ALPHA = 64
+_PRESENT = ("same", "covered")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +103,7 @@ class StoreScenes:
         kinds = choose_kinds(self.template, self.config, faults)
         places = placement.scatter(self._boxes, self.config, geometry)
         to_wall, view = placement.aim(places, self.config, geometry)
-        frame = project(np.linalg.inv(view), corners((0, 0, *self.config.size)))
+        frame = unproject(view, corners((0, 0, *self.config.size)))
         origin = np.floor(frame.min(axis=0)) - 2
         width, height = (np.ceil(frame.max(axis=0) - origin) + 2).astype(int).tolist()
         view = view @ translation(*origin)
@@ -112,7 +115,7 @@ class StoreScenes:
         wall, uncovered = self._mount(wall, kinds, places, repeats, faults)
         parts = {
             part.name: self._truth(
-                n, kinds[n], view, places[n], repeats.get(n), uncovered.get(n, 0)
+                n, kinds[n], view, places[n], repeats.get(n), uncovered.get(n, 0.0)
             )
             for n, part in enumerate(self.template.parts)
         }
@@ -184,11 +187,11 @@ class StoreScenes:
         steps = np.linspace(0.01, 0.99, 50)
         samples = project(homography, box[:2] + np.dstack(np.meshgrid(steps, steps)) * sides(box))
         in_frame = float(((samples >= 0) & (samples < self.config.size)).all(axis=2).mean())
-        visible = min(uncovered, in_frame) if kind == "same" else uncovered * in_frame
-        if kind in {"same", "covered"} and visible <= 0.5:
+        visible = min(uncovered, in_frame)  # the wall ends near the frame, so the two overlap
+        if kind in _PRESENT and visible <= 0.5:
             kind = "out-of-frame" if in_frame < 1 else "hidden"
         return PartTruth(
-            kind in {"same", "covered"},
+            kind in _PRESENT,
             kind,
             project(homography, corners(box)),
             homography,
@@ -203,6 +206,7 @@ def _onto(box: Places, place: Places) -> Homography:
 
 def _trimmed(rgba: Image, place: Places) -> _Layer:
     """The compositor drops transparent padding, so the box must lose it too."""
-    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(rgba[..., 3]))
+    x, y, width, height = cv2.boundingRect(rgba[..., 3] // _FAINT_ALPHA)
     whole = np.array([0, 0, rgba.shape[1], rgba.shape[0]], np.float64)
-    return _Layer(rgba, project(_onto(whole, place), [(x, y), (x + width, y + height)]).ravel())
+    box = project(_onto(whole, place), [(x, y), (x + width, y + height)]).ravel()
+    return _Layer(rgba[y : y + height, x : x + width], box)

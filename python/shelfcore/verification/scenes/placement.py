@@ -13,6 +13,7 @@ from shelfcore.synthesis.effects.perspective import (
     project,
     scaling,
     translation,
+    unproject,
 )
 from shelfcore.verification.scenes.config import StoreSceneConfig
 
@@ -48,7 +49,7 @@ def scatter(boxes: Places, config: StoreSceneConfig, rng: Generator) -> Places:
     for number in rng.permutation(np.flatnonzero(free)):
         others = np.delete(placed, number, axis=0)
         for _ in range(_ATTEMPTS):
-            shift = rng.uniform(-1, 1, 2) * config.shift * sides(extent(boxes))
+            shift = rng.uniform(-1, 1, 2) * config.shift * sides(extent(boxes)).min()
             centre = centres(placed[number]) + shift
             half = sides(boxes[number]) / 2 * (1 + rng.uniform(-1, 1) * config.scale)
             box = np.concatenate([centre - half, centre + half])
@@ -70,7 +71,7 @@ def cover(box: Places, share: float, from_start: bool) -> Places:
     """The box of a card that hides this share of a part, from one end of its longer side."""
     along = int(sides(box).argmax())
     length, overhang = sides(box)[along], 0.08 * sides(box).min()
-    card = box + overhang * np.array([-1, -1, 1, 1])
+    card: Places = box + overhang * np.array([-1, -1, 1, 1])
     if from_start:
         card[along + 2] = box[along] + share * length
     else:
@@ -101,5 +102,5 @@ def aim(boxes: Places, config: StoreSceneConfig, rng: Generator) -> tuple[Homogr
         # Nearer than this, a corner of the display could lie behind the camera.
         zoom = min(zoom * growth, 1.5 * frame.max() / sides(whole).max())
         target = frame / 2 + offset * np.maximum(frame - sides(seen) * growth, 0)
-        centre += np.subtract(*project(np.linalg.inv(view), [target, centres(seen)]))
+        centre += np.subtract(*unproject(view, [target, centres(seen)]))
     return to_wall, view
