@@ -110,7 +110,8 @@ class Template:
             if not within or min(size_of(self.crop(region))) < _SMALLEST_SIDE:
                 raise InputError(
                     f"{region.name!r} has the box {list(region.box)}; it must be [x1, y1, x2, y2], "
-                    f"within the artwork's {width} x {height} pixels and {_SMALLEST_SIDE} or more a side"
+                    f"within the artwork's {width} x {height} pixels, "
+                    f"and {_SMALLEST_SIDE} or more a side"
                 )
             if self.crop(region)[..., 3].max() < 128:
                 raise InputError(f"the artwork is transparent in the box of {region.name!r}")

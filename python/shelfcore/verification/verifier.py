@@ -1,0 +1,35 @@
+"""From a template and a photo to a verdict for every part."""
+
+from functools import cache
+
+from shelfcore.images import ImageSource
+from shelfcore.verification.config import VerifierConfig
+from shelfcore.verification.counting import CountMethod
+from shelfcore.verification.extractors import load_extractor
+from shelfcore.verification.photo import Photo
+from shelfcore.verification.result import Verification, compliance
+from shelfcore.verification.template import Template
+
+# Verifiers with the same extractor share it, and so share a photo's keypoints.
+_shared_extractor = cache(load_extractor)
+
+
+class Verifier:
+    """Prepares a template once, to check many photos. Threads may share one."""
+
+    def __init__(self, template: Template, config: VerifierConfig | None = None) -> None:
+        self.template = template
+        self.config = config or VerifierConfig()
+        extractor = _shared_extractor(self.config.extractor, self.config.weights)
+        self._method = CountMethod(template, extractor, self.config)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.template, self.config)
+
+    def verify(self, photo: ImageSource | Photo) -> Verification:
+        photo = photo if isinstance(photo, Photo) else Photo(photo)
+        present, parts, matches = self._method.examine(photo)
+        score = compliance(self.template.parts, {name: part.status for name, part in parts.items()})
+        return Verification(
+            self.template.name, present, parts, score, matches, photo.retake, photo.size
+        )
