@@ -1,5 +1,6 @@
 //! The kernels behind the `shelfcore` Python package. Only `python` knows of Python.
 
+pub mod alignment;
 pub mod boxes;
 pub mod error;
 pub mod matching;

@@ -1,5 +1,6 @@
 //! The module `shelfcore._core`. A binding checks arrays, releases the GIL, calls and converts.
 
+mod alignment;
 mod arrays;
 mod boxes;
 mod matching;
@@ -35,6 +36,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(select_simd_level, module)?)?;
+    alignment::register(module)?;
     boxes::register(module)?;
     synthesis::register(module)?;
     matching::register(module)?;

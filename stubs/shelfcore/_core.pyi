@@ -13,6 +13,7 @@ _Labels: TypeAlias = tuple[NDArray[np.int64], _Floats, _Floats, NDArray[np.int32
 """Items, boxes, visible fractions and the instance map."""
 
 __version__: str
+CELL: int
 MAX_SIDE: int
 MAX_BOXES: int
 
@@ -88,3 +89,14 @@ def nearest_descriptors(
 
 def count_in_boxes(points: NDArray[np.float32], xyxy: NDArray[np.float32]) -> NDArray[np.int64]:
     """How many of the (N, 2) points lie in each of the (B, 4) half-open boxes."""
+
+def match_cells(
+    reference: _Floats, view: _Floats, corners: NDArray[np.uint32], radius: int
+) -> _Floats:
+    """Seek cells of an (H, W, 2) field in one that has `radius` more pixels on every side.
+
+    Each row is a cell's best x and y offset, its correlation there, and that in its own place.
+    """
+
+def agreeing_groups(matches: _Floats, smallest: int, limit: int) -> list[NDArray[np.uint32]]:
+    """Rows of the (N, 3, 2) matches that agree. A match is a source, a target and a turn."""

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise, product
 
 import numpy as np
 
 from shelfcore.boxes import as_floats
-from shelfcore.images import Image
+from shelfcore.images import Image, size_of
 from shelfcore.synthesis.effects.perspective import Homography, corners, project, translation
 from shelfcore.verification.extractors import Extractor, Features
 from shelfcore.verification.pyramid import Pyramid, invert, local_scale
 
 _MARGIN = 8
+_TILE, _OVERLAP = 1024, 32
+_PIXELS_PER_KEYPOINT = 100
 
 
 def extract_view(extractor: Extractor, view: Image, back: Homography, limit: int) -> Features:
@@ -23,6 +26,29 @@ def extract_view(extractor: Extractor, view: Image, back: Homography, limit: int
         directions = back[:2, :2] @ np.array([np.cos(angles), np.sin(angles)])
         angles = as_floats(np.arctan2(directions[1], directions[0]))
     return Features(as_floats(project(back, found.xy)), found.descriptors, sizes, angles)
+
+
+def photo_features(extractor: Extractor, photo: Pyramid, scale: float) -> Features:
+    """Tile by tile, which bounds memory and keeps one busy corner from taking every keypoint."""
+    image, back = photo.scaled(scale)
+    width, height = size_of(image)
+    tile_size = _TILE if width * height > _TILE**2 else max(width, height)
+    sets = []
+    for (top, bottom), (left, right) in product(
+        _spans(height, tile_size), _spans(width, tile_size)
+    ):
+        x, y = max(0, left - _OVERLAP), max(0, top - _OVERLAP)
+        tile = image[y : bottom + _OVERLAP, x : right + _OVERLAP]
+        limit = math.ceil(math.prod(size_of(tile)) / _PIXELS_PER_KEYPOINT)
+        found = extract_view(extractor, tile, back @ translation(x, y), limit)
+        start, end = project(back, [(left, top), (right, bottom)])
+        sets.append(select(found, ((found.xy >= start) & (found.xy < end)).all(axis=1)))
+    return concatenate(sets)
+
+
+def _spans(length: int, longest: int) -> list[tuple[int, int]]:
+    count = math.ceil(length / longest)
+    return list(pairwise(length * step // count for step in range(count + 1)))
 
 
 def artwork_features(

@@ -8,12 +8,11 @@ import numpy as np
 
 from shelfcore.images import ImageSource, read_image, size_of
 from shelfcore.verification.extractors import Extractor, Features
-from shelfcore.verification.keypoints import extract_view
+from shelfcore.verification.keypoints import photo_features
 from shelfcore.verification.pyramid import Pyramid
 from shelfcore.verification.quality import retake_reason
 
 _FIRST_LOOK_PIXELS = 1024 * 768
-_KEYPOINTS_PER_PIXEL = 1 / 128
 
 
 class Photo:
@@ -36,7 +35,5 @@ class Photo:
         """Found at this scale, and given in the photo's own pixels."""
         key = extractor, scale or self.first_look
         if key not in self._features:
-            image, back = self.colour.scaled(key[1])
-            limit = math.ceil(math.prod(size_of(image)) * _KEYPOINTS_PER_PIXEL)
-            self._features[key] = extract_view(extractor, image, back, limit)
+            self._features[key] = photo_features(extractor, self.colour, key[1])
         return self._features[key]

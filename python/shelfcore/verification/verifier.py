@@ -3,6 +3,7 @@
 from functools import cache
 
 from shelfcore.images import ImageSource
+from shelfcore.verification.align.method import AlignMethod
 from shelfcore.verification.config import VerifierConfig
 from shelfcore.verification.counting import CountMethod
 from shelfcore.verification.extractors import load_extractor
@@ -21,7 +22,11 @@ class Verifier:
         self.template = template
         self.config = config or VerifierConfig()
         extractor = _shared_extractor(self.config.extractor, self.config.weights)
-        self._method = CountMethod(template, extractor, self.config)
+        self._method = (
+            AlignMethod(template, extractor)
+            if self.config.method == "align"
+            else CountMethod(template, extractor, self.config)
+        )
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), (self.template, self.config)

@@ -1,0 +1,1 @@
+"""The default method: propose places for each part, fit it there, and compare the pixels."""

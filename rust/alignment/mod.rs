@@ -1,0 +1,7 @@
+//! Finding where a part lies in a photo: `groups` proposes places, and `cells` refines them.
+
+mod cells;
+mod groups;
+
+pub use cells::{CELL, CellMatch, Field, match_cells};
+pub use groups::{OrientedMatch, agreeing_groups};
