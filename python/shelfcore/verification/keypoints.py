@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shelfcore.boxes import as_floats
 from shelfcore.images import Image, size_of
@@ -52,7 +53,7 @@ def _spans(length: int, longest: int) -> list[tuple[int, int]]:
 
 
 def artwork_features(
-    extractor: Extractor, rgb: Pyramid, opaque: np.ndarray, to_view: Homography, limit: int
+    extractor: Extractor, rgb: Pyramid, opaque: NDArray[np.bool_], to_view: Homography, limit: int
 ) -> Features:
     """Keypoints on the opaque pixels of an artwork, as seen under a linear map."""
     outline = project(to_view, corners((0, 0, *rgb.size)))
@@ -65,15 +66,10 @@ def artwork_features(
     return select(found, within[opaque[y, x]])
 
 
-def select(features: Features, rows: np.ndarray) -> Features:
-    columns = features.xy, features.descriptors, features.sizes, features.angles
-    xy, descriptors, sizes, angles = (
-        None if column is None else column[rows] for column in columns
-    )
-    return Features(xy, descriptors, sizes, angles)
+def select(features: Features, rows: NDArray[np.bool_ | np.intp]) -> Features:
+    return Features(**{n: column[rows] for n, column in vars(features).items() if column is not None})
 
 
 def concatenate(sets: Sequence[Features]) -> Features:
-    columns = zip(*((f.xy, f.descriptors, f.sizes, f.angles) for f in sets), strict=True)
-    xy, descriptors, sizes, angles = (None if c[0] is None else np.concatenate(c) for c in columns)
-    return Features(xy, descriptors, sizes, angles)
+    names = (name for name, column in vars(sets[0]).items() if column is not None)
+    return Features(**{name: np.concatenate([getattr(f, name) for f in sets]) for name in names})

@@ -3,13 +3,13 @@
 import math
 from functools import cached_property
 
-import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from shelfcore.images import ImageSource, read_image, size_of
 from shelfcore.verification.extractors import Extractor, Features
 from shelfcore.verification.keypoints import photo_features
-from shelfcore.verification.pyramid import Pyramid
+from shelfcore.verification.pyramid import Pyramid, to_grey
 from shelfcore.verification.quality import retake_reason
 
 _FIRST_LOOK_PIXELS = 1024 * 768
@@ -22,7 +22,7 @@ class Photo:
         self.image = read_image(source)
         self.size = size_of(self.image)
         self.colour = Pyramid(self.image)
-        self.grey = Pyramid(np.asarray(cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY), np.uint8))
+        self.grey = Pyramid(to_grey(self.image))
         self.first_look = min(1.0, math.sqrt(_FIRST_LOOK_PIXELS / math.prod(self.size)))
         """The scale at which keypoints are sought first."""
         self._features: dict[tuple[Extractor, float], Features] = {}
@@ -30,6 +30,9 @@ class Photo:
     @cached_property
     def retake(self) -> str | None:
         return retake_reason(self.grey)
+
+    def contains(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return np.asarray(((points >= 0) & (points < self.size)).all(axis=-1))
 
     def features(self, extractor: Extractor, scale: float | None = None) -> Features:
         """Found at this scale, and given in the photo's own pixels."""

@@ -42,6 +42,10 @@ class Pyramid:
         ), back
 
 
+def to_grey(rgb: Image) -> Image:
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
 def invert(homography: Homography) -> Homography:
     return np.asarray(np.linalg.inv(homography), np.float64)
 

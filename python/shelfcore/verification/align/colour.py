@@ -10,8 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from shelfcore.matching import nearest_descriptors
 from shelfcore.synthesis.effects.perspective import project
 from shelfcore.verification.align.fitting import Fit
+from shelfcore.verification.align.reference import OPAQUE, scale_for
 from shelfcore.verification.photo import Photo
 
 _PIXELS = 400
@@ -22,42 +24,47 @@ _WARMTH, _TINT = (
     axis.ravel() for axis in np.meshgrid(np.linspace(-0.6, 0.3, 10), np.linspace(-0.18, 0.18, 7))
 )
 _GAINS = np.exp(np.outer(_WARMTH, [1, 0, -1]) + np.outer(_TINT, [-0.5, 1, -0.5])).astype(np.float32)
-_UNLIKELY_LIGHT = 6 * np.abs(_WARMTH) + 12 * np.abs(_TINT)
-_OTHER_PARTS_SAY = 1.0
+_UNLIKELY_LIGHT = 9 * np.abs(_WARMTH) + 18 * np.abs(_TINT)
+_OTHER_PARTS_WEIGHT = 2
 _SAME_HUE, _OTHER_HUE = math.radians(35), math.radians(70)
-_NOISE = 6
-_VIVID = 40
+# Lengths of chroma, where pure red has 255.
+_NOISE, _VIVID, _TINTED = 12, 40, 60
+_PALEST, _RICHEST = 0.35, 1.4
+_CELLS_AROUND, _AGREEING_AROUND = 6, 0.5
+_MOST_OTHER_HUE = 0.15
+BURNT_OUT = 240
 
 _Chroma = NDArray[np.complex64]
 
 
-def colour_differences(fits: Sequence[Fit], photo: Photo) -> list[float]:
-    """For each fit, from 0 to 1: the share of its colour that has another hue in the photo."""
-    return _differences([_sample(fit, photo) for fit in fits])
-
-
-def _differences(samples: Sequence[tuple[NDArray[np.float32], NDArray[np.float32]]]) -> list[float]:
-    chromas = [_chromas(*sample) for sample in samples]
+def recoloured_among(fits: Sequence[Fit], photo: Photo) -> frozenset[Fit]:
+    chromas = [_chromas(*_sample(fit, photo)) for fit in fits]
     misfits = np.array([_misfit(*pair) for pair in chromas])
-    differences = []
-    for (expected, seen), own in zip(chromas, misfits, strict=True):
-        others = (misfits.sum(axis=0) - own) / max(1, len(samples) - 1)
-        light = np.argmin(own + _OTHER_PARTS_SAY * others + _UNLIKELY_LIGHT)
-        differences.append(_other_hue_share(expected, seen[light]))
-    return differences
+    others = (misfits.sum(axis=0) - misfits) / max(1, len(fits) - 1)
+    lights = np.argmin(misfits + _OTHER_PARTS_WEIGHT * others + _UNLIKELY_LIGHT, axis=1)
+    return frozenset(
+        fit
+        for fit, (expected, seen), light in zip(fits, chromas, lights, strict=True)
+        if _other_hue_share(expected, seen[light]) > _MOST_OTHER_HUE
+    )
 
 
 def _sample(fit: Fit, photo: Photo) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """(N, 3) pixels of the artwork and of the photo, too coarse for a small misfit to matter."""
     design = fit.design
-    scale = max(math.sqrt(_PIXELS / math.prod(design.size)), 5 / min(design.size))
+    scale = scale_for(design.size, _PIXELS, 5)
     artwork, to_design = design.colour.scaled(scale)
     height, width = artwork.shape[:2]
     seen = photo.colour.view(fit.homography @ to_design, (width, height))
-    places = project(fit.homography @ to_design, np.mgrid[:width, :height].T + 0.5)
-    usable = ((places >= 0) & (places < photo.size)).all(axis=2) & (
-        design.alpha.scaled(scale)[0] >= 192
-    )
+    places = project(to_design, np.mgrid[:width, :height].T.reshape(-1, 2) + 0.5)
+    nearest_cells = nearest_descriptors(
+        places, fit.agreement.cell_centres, _CELLS_AROUND, threads=1
+    ).indices
+    # What covers a part, or glares off it, has other colours too.
+    usable = (fit.agreement.cell_agrees[nearest_cells].mean(axis=1) >= _AGREEING_AROUND).reshape(
+        height, width
+    ) & (seen.min(axis=2) < BURNT_OUT)
+    usable &= design.alpha.scaled(scale)[0] >= OPAQUE
     return artwork[usable].astype(np.float32), seen[usable].astype(np.float32)
 
 
@@ -69,16 +76,20 @@ def _chromas(artwork: NDArray[np.float32], seen: NDArray[np.float32]) -> tuple[_
 
 def _misfit(expected: _Chroma, seen: _Chroma) -> NDArray[np.float32]:
     """For each light, how far the photo's colours are from paler or richer ones of the artwork."""
-    saturation = ((seen * expected.conj()).real / (np.abs(expected) ** 2 + 1)).clip(0.35, 1.4)
+    saturation = ((seen * expected.conj()).real / (np.abs(expected) ** 2 + 1)).clip(
+        _PALEST, _RICHEST
+    )
     distances = np.abs(seen - saturation * expected).clip(max=_VIVID)
     return np.asarray(distances.sum(axis=1) / max(1, len(expected)), np.float32)
 
 
 def _other_hue_share(expected: _Chroma, seen: _Chroma) -> float:
+    """Vivid colours count most. Grey has no hue, but is wrong if it has turned vivid."""
     turn = np.abs(np.angle(seen * expected.conj()))
     other = ((turn - _SAME_HUE) / (_OTHER_HUE - _SAME_HUE)).clip(0, 1)
     colourful = (np.minimum(np.abs(expected), 1.5 * np.abs(seen)) - _NOISE).clip(0, _VIVID)
-    tinted = (np.abs(seen) - 2 * np.abs(expected) - _VIVID).clip(0, _VIVID)
+    tinted = (np.abs(seen) - 2 * np.abs(expected) - _TINTED).clip(0, _VIVID)
     return float(
-        (other @ colourful + tinted.sum()) / (colourful.sum() + tinted.sum() + 3 * len(seen) + 1)
+        (other @ colourful + tinted.sum())
+        / (colourful.sum() + tinted.sum() + _NOISE * len(seen) + 1)
     )

@@ -6,13 +6,21 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from shelfcore.boxes import as_floats
 from shelfcore.images import Image, resize, size_of
-from shelfcore.synthesis.effects.perspective import Homography, corners, scaling, translation
+from shelfcore.synthesis.effects.perspective import (
+    Homography,
+    corners,
+    project,
+    scaling,
+    translation,
+)
 from shelfcore.verification.align.reference import Reference
-from shelfcore.verification.pyramid import Pyramid
+from shelfcore.verification.pyramid import Pyramid, to_grey
 from shelfcore.verification.template import Part, Template
 
 _LEAST_TEXTURED_CELLS = 15
+_THIN = 8
 
 
 class Design:
@@ -24,10 +32,11 @@ class Design:
         self.size = size_of(rgba)
         self.outline = corners((0, 0, *self.size))
         self.centre = self.size[0] / 2, self.size[1] / 2
+        self.is_thin = max(self.size) > _THIN * min(self.size)
         self.opaque = rgba[..., 3] >= 128
         rgb = _flattened(rgba)
         self.colour = Pyramid(rgb)
-        self.grey = Pyramid(np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8))
+        self.grey = Pyramid(to_grey(rgb))
         self.alpha = Pyramid(np.ascontiguousarray(rgba[..., 3]))
         self.coarse = Reference(self.grey, self.alpha, pixels=3500, shortest_side=10)
         self.fine = Reference(self.grey, self.alpha, pixels=14000, shortest_side=18)
@@ -35,6 +44,9 @@ class Design:
             self.coarse.weights
         )
         self.to_template = {part.name: self._placed(template.bounds(part)) for part in parts}
+        self.centres = {name: project(h, self.centre) for name, h in self.to_template.items()}
+        """Each part's, in the template."""
+        self.template_centre = np.divide(size_of(template.image), 2)
 
     def _placed(self, bounds: tuple[int, int, int, int]) -> Homography:
         x1, y1, x2, y2 = bounds
@@ -56,7 +68,7 @@ def _flattened(rgba: Image) -> Image:
     """On the mean of its own colours, so that the outline makes few keypoints."""
     alpha = rgba[..., 3:] / np.float32(255)
     mean = cv2.mean(rgba, np.asarray(rgba[..., 3] >= 128, np.uint8))[:3]
-    return np.asarray(rgba[..., :3] * alpha + np.float32(mean) * (1 - alpha) + 0.5, np.uint8)
+    return np.asarray(rgba[..., :3] * alpha + as_floats(mean) * (1 - alpha) + 0.5, np.uint8)
 
 
 def _are_twins(template: Template, first: Part, second: Part) -> bool:

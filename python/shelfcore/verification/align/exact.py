@@ -1,71 +1,91 @@
-"""Regions such as a price, where one wrong digit fails the whole part."""
+"""Regions such as a price, where one wrong digit fails the whole part.
+
+The artwork is blurred, shaded and nudged until it looks most like the photo. None of that can
+turn one digit into another, so what is left at the worst spot tells.
+"""
 
 import math
-from typing import Literal
+from enum import Enum, auto
 
 import cv2
 import numpy as np
 
-from shelfcore.synthesis.effects.perspective import corners, project, scaling, translation
-from shelfcore.verification.align.fitting import Fit
+from shelfcore.boxes import Floats, as_floats
+from shelfcore.images import read_image
+from shelfcore.synthesis.effects.perspective import (
+    Homography,
+    corners,
+    project,
+    scaling,
+    translation,
+)
 from shelfcore.verification.photo import Photo
-from shelfcore.verification.pyramid import invert, local_scale
+from shelfcore.verification.pyramid import Pyramid, local_scale, to_grey
+from shelfcore.verification.template import Region, Template
 
-_HEIGHT = 40
+# The region is compared with its shorter side at this many pixels; the rest are in those.
+_SIDE = 40
 _SLACK = 4
-_LEAST_PIXELS = 10
-_BLURS = (0.5, 0.9, 1.3, 1.8, 2.4, 3.2)
+_DENOISING = 0.8
+_BLURS = (0.5, 0.9, 1.3, 1.8, 2.4, 3.2, 4.2)
+_SPOT = 2.5
+_INNER = np.s_[_SLACK:-_SLACK, _SLACK:-_SLACK]
+
+_LEAST_PHOTO_PIXELS = 10
+_LEGIBLE_BLUR = 3.2
+_MOST_RESIDUAL = 0.5
 
 
-def exact_difference(
-    fit: Fit, name: str, box: tuple[int, int, int, int], photo: Photo
-) -> tuple[float, float] | None:
-    x1, y1, x2, y2 = box
-    scale = _HEIGHT / min(x2 - x1, y2 - y1)
-    size = round(scale * (x2 - x1)), round(scale * (y2 - y1))
-    to_design = (
-        invert(fit.design.to_template[name]) @ translation(x1, y1) @ scaling(1 / scale, 1 / scale)
-    )
-    to_photo = fit.homography @ to_design
-    outline = project(to_photo, corners((0, 0, *size)))
-    if (
-        (outline < 0).any()
-        or (outline > photo.size).any()
-        or local_scale(to_photo, (0, 0)) * _HEIGHT < _LEAST_PIXELS
-    ):
-        return None
-    padded = size[0] + 2 * _SLACK, size[1] + 2 * _SLACK
-    pad = translation(-_SLACK, -_SLACK)
-    artwork = fit.design.grey.view(to_design @ pad, padded).astype(np.float32)
-    seen = photo.grey.view(to_photo @ pad, padded).astype(np.float32)
-    inner = np.s_[_SLACK:-_SLACK, _SLACK:-_SLACK]
-    soft = cv2.GaussianBlur(artwork, (0, 0), 1.2)[inner]
-    _, _, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(seen, soft, cv2.TM_CCOEFF_NORMED))
-    seen = cv2.GaussianBlur(seen, (0, 0), 0.8)[y : y + size[1], x : x + size[0]].ravel()
-    xs, ys = (axis.ravel() for axis in np.meshgrid(*(np.linspace(-1, 1, side) for side in size)))
-    best = (math.inf, 0.0, 0.0)
-    for blur in _BLURS:
-        soft = cv2.GaussianBlur(artwork, (0, 0), math.hypot(blur, 0.8))
-        dy, dx = (d[inner].ravel() for d in np.gradient(soft))
-        value = soft[inner].ravel() - soft[inner].mean()
-        basis = np.column_stack(
-            [
-                value,
-                value * xs,
-                value * ys,
-                dx,
-                dy,
-                dx * xs,
-                dy * ys,
-                dx * ys,
-                dy * xs,
-                xs,
-                ys,
-                np.ones_like(xs),
-            ]
+class Likeness(Enum):
+    SAME = auto()
+    DIFFERENT = auto()
+    ILLEGIBLE = auto()
+
+
+class ExactRegion:
+    def __init__(self, template: Template, region: Region) -> None:
+        self.name = region.name
+        x1, y1, x2, y2 = template.bounds(region)
+        step = min(x2 - x1, y2 - y1) / _SIDE
+        self._size = round((x2 - x1) / step), round((y2 - y1) / step)
+        self._to_template = translation(x1, y1) @ scaling(step, step)
+        artwork = self._padded_view(Pyramid(to_grey(read_image(template.image))), self._to_template)
+        self._blurred = [
+            as_floats(cv2.GaussianBlur(artwork, (0, 0), math.hypot(blur, _DENOISING)))
+            for blur in _BLURS
+        ]
+
+    def compare(self, template_to_photo: Homography, photo: Photo) -> Likeness:
+        to_photo = template_to_photo @ self._to_template
+        in_frame = photo.contains(project(to_photo, corners((0, 0, *self._size)))).all()
+        if not in_frame or local_scale(to_photo, (0, 0)) * _SIDE < _LEAST_PHOTO_PIXELS:
+            return Likeness.ILLEGIBLE
+        padded = cv2.GaussianBlur(self._padded_view(photo.grey, to_photo), (0, 0), _DENOISING)
+        *_, (x, y) = cv2.minMaxLoc(
+            cv2.matchTemplate(padded, self._blurred[1][_INNER], cv2.TM_CCOEFF_NORMED)
         )
-        weights = np.linalg.solve(basis.T @ basis + 1e-3 * np.eye(12), basis.T @ seen)
-        residual = seen - basis @ weights
-        worst = math.sqrt(cv2.GaussianBlur(residual.reshape(size[::-1]) ** 2, (0, 0), 2.5).max())
-        best = min(best, (residual.std(), worst / max(abs(weights[0]) * value.std(), 1), blur))
-    return best[1], best[2]
+        seen = as_floats(padded[y : y + self._size[1], x : x + self._size[0]])
+        _, worst, blur = min(
+            (*_residual(artwork, seen), blur)
+            for artwork, blur in zip(self._blurred, _BLURS, strict=True)
+        )
+        if worst > _MOST_RESIDUAL:
+            return Likeness.DIFFERENT
+        return Likeness.SAME if blur <= _LEGIBLE_BLUR else Likeness.ILLEGIBLE
+
+    def _padded_view(self, image: Pyramid, to_image: Homography) -> Floats:
+        size = self._size[0] + 2 * _SLACK, self._size[1] + 2 * _SLACK
+        return as_floats(image.view(to_image @ translation(-_SLACK, -_SLACK), size))
+
+
+def _residual(artwork: Floats, seen: Floats) -> tuple[float, float]:
+    """What no light or small motion explains: overall, and at the worst spot over the contrast."""
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side) for side in seen.shape[::-1]))
+    down, across = (np.gradient(artwork, axis=axis)[_INNER] for axis in (0, 1))
+    value = artwork[_INNER] - artwork[_INNER].mean()
+    terms = [term * ramp for term in (value, across, down, 1) for ramp in (np.ones_like(x), x, y)]
+    basis = np.reshape(terms, (len(terms), -1))
+    weights = np.linalg.solve(basis @ basis.T + 1e-3 * np.eye(len(terms)), basis @ seen.ravel())
+    residual = seen - (weights @ basis).reshape(seen.shape)
+    worst = math.sqrt(cv2.GaussianBlur(residual**2, (0, 0), _SPOT).max())
+    return float(residual.std()), worst / max(weights[0] * float(value.std()), 4)

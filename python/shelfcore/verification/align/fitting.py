@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from shelfcore import _core
+from shelfcore.boxes import Floats
 from shelfcore.synthesis.effects.perspective import (
     Homography,
     Points,
@@ -17,26 +20,45 @@ from shelfcore.synthesis.effects.perspective import (
 )
 from shelfcore.verification.align.design import Design
 from shelfcore.verification.align.proposals import Proposal
-from shelfcore.verification.align.reference import Reference, gradients
+from shelfcore.verification.align.reference import Reference, gradients, spreads
 from shelfcore.verification.photo import Photo
-from shelfcore.verification.pyramid import invert, jacobian
+from shelfcore.verification.pyramid import invert, jacobian, local_scale
 
 _Array = NDArray[np.float64]
 
-_AGREES = 0.45
-_CHANCE_FLOOR, _CHANCE_SPREAD = 0.25, 2.2
+# For each step, the search radius in pixels and the score below which the place is given up.
+_COARSE_STEPS = ((4, -1.0), (4, 0.15), (3, 0.25), (3, 0.3), (3, 0.3))
+_FINE_STEPS = ((2, -1.0),) * 3
 _SETTLED_PIXELS = 0.4
+# How firmly a step is held back in shift, in stretch and in perspective. A thin strip leaves
+# some of these free, and they then stay as proposed.
+_DAMPING = np.diag([1e-3, 0.01, 0.01, 1e-3, 0.01, 0.01, 0.03, 0.03])
+_OUTLIER_PIXELS = (2.0, 1.2, 0.8, 0.6, 0.6)
+
 _MOST_STRETCH = 2.2
 _MOST_DEPTH_RATIO = 1.8
 _SMALLEST_SIDE = 5
-# How firmly a step is held back in shift, in stretch and in perspective.
-_DAMPING = np.diag([1e-3, 0.01, 0.01, 1e-3, 0.01, 0.01, 0.03, 0.03])
+
+_CELL_AGREES = 0.45
+# A plain cell of the artwork disagrees if the photo shows this much of the usual detail there.
+_CLUTTER = 0.7
+_CHANCE_FLOOR, _CHANCE_SPREAD = 0.25, 2.2
+_CHANCE_MATCHES, _PER_MATCH, _MOST_FOR_MATCHES = 5, 0.005, 0.1
+
+
+class Agreement(NamedTuple):
+    """At one resolution, over the cells that are in the frame."""
+
+    share: float
+    correlation: float
+    in_frame: float
+    cell_centres: Points
+    """(N, 2), in the design."""
+    cell_agrees: NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A place in the photo. Its figures cover the cells that are in the frame."""
-
     design: Design
     homography: Homography
     """From the design to the photo."""
@@ -44,61 +66,64 @@ class Fit:
     matches: int
     score: float
     """The cells' mean correlation, at both resolutions."""
-    share: float
-    """Of the cells, those that agree, at the resolution where more do."""
-    in_frame: float
-    blur: float
-    """How much of the coarse correlation is lost at the fine resolution."""
+    agreement: Agreement
+    """At the resolution where more cells agree: the coarse one in a blurred photo."""
 
     @property
     def area(self) -> float:
         return cv2.contourArea(self.polygon.astype(np.float32))
 
+    @cached_property
+    def centre(self) -> Points:
+        return project(self.homography, self.design.centre)
+
+    @cached_property
+    def tangent(self) -> Homography:
+        """The affine map that agrees with the fit at its centre, and is safe to extend."""
+        linear = jacobian(self.homography, self.design.centre)
+        shift = self.centre - linear @ self.design.centre
+        return np.vstack([np.column_stack([linear, shift]), (0, 0, 1)])
+
+    @cached_property
+    def from_photo(self) -> Homography:
+        return invert(self.tangent)
+
+    @property
+    def scale(self) -> float:
+        """Photo pixels to a pixel of the design."""
+        return local_scale(self.homography, self.design.centre)
+
     @property
     def margin(self) -> float:
-        """The score above the best that another picture reaches, which is more with few cells."""
-        cells = self.design.fine.weights.sum() * self.in_frame
-        return self.score - _CHANCE_FLOOR - _CHANCE_SPREAD / math.sqrt(cells)
+        """The evidence beyond what another picture reaches by chance: more with few cells."""
+        cells = self.design.fine.weights.sum() * self.agreement.in_frame
+        witnesses = min(_MOST_FOR_MATCHES, _PER_MATCH * max(0, self.matches - _CHANCE_MATCHES))
+        return self.score + witnesses - _CHANCE_FLOOR - _CHANCE_SPREAD / math.sqrt(cells)
 
 
 def fit(design: Design, proposal: Proposal, photo: Photo) -> Fit | None:
     """None as soon as the place is implausible or clearly wrong."""
     homography = proposal.homography
-    for reference, radius, steps in ((design.coarse, 4, 5), (design.fine, 2, 3)):
-        for step in range(steps):
-            if not is_plausible(design, homography):
-                return None
-            cells, weights = _match(reference, homography, photo, radius)
-            if (
-                step > 0
-                and reference is design.coarse
-                and cells[:, 3] @ weights < min(0.3, 0.1 * step + 0.05) * weights.sum()
-            ):
+    for reference, steps in ((design.coarse, _COARSE_STEPS), (design.fine, _FINE_STEPS)):
+        for radius, hopeless in steps:
+            _, cells, weights = _compare(reference, homography, photo, radius)
+            if cells[:, 3] @ weights <= hopeless * weights.sum():
                 return None
             correction, moved = _correction(reference, cells, weights)
             homography = (
                 homography @ reference.to_artwork @ correction @ invert(reference.to_artwork)
             )
+            if not is_plausible(design, homography):
+                return None
             if moved < _SETTLED_PIXELS:
                 break
-    if not is_plausible(design, homography):
+    coarse, fine = (_agreement(r, homography, photo) for r in (design.coarse, design.fine))
+    if coarse is None or fine is None:
         return None
-    means, shares = [], []
-    for reference in (design.coarse, design.fine):
-        cells, weights = _match(reference, homography, photo, 0)
-        if not weights.any():
-            return None
-        means.append(float(np.average(cells[:, 3], weights=weights)))
-        shares.append(float(np.average(cells[:, 3] > _AGREES, weights=weights)))
+    score = max(0, (coarse.correlation + fine.correlation) / 2)
+    clearer = coarse if coarse.share > fine.share else fine
     return Fit(
-        design,
-        homography,
-        project(homography, design.outline),
-        proposal.matches,
-        score=max(0, sum(means) / 2),
-        share=max(shares),
-        in_frame=float(weights.sum() / design.fine.weights.sum()),
-        blur=1 - means[1] / max(means[0], 0.01),
+        design, homography, project(homography, design.outline), proposal.matches, score, clearer
     )
 
 
@@ -113,44 +138,56 @@ def is_plausible(design: Design, homography: Homography) -> bool:
     return bool(most < _MOST_STRETCH * least and most * min(design.size) >= _SMALLEST_SIDE)
 
 
-def _match(
+def _compare(
     reference: Reference, homography: Homography, photo: Photo, radius: int
-) -> tuple[_Array, _Array]:
+) -> tuple[Floats, _Array, _Array]:
+    """The photo's gradients, each cell's match, and its weight, which is 0 out of the frame."""
     to_photo = homography @ reference.to_artwork
-    width, height = reference.size
-    view = photo.grey.view(
-        to_photo @ translation(-radius, -radius), (width + 2 * radius, height + 2 * radius)
+    padded = reference.size[0] + 2 * radius, reference.size[1] + 2 * radius
+    field = gradients(photo.grey.view(to_photo @ translation(-radius, -radius), padded))
+    cells = _core.match_cells(reference.field, field, reference.corners, radius)
+    in_frame = photo.contains(project(to_photo, reference.centres))
+    return field, cells.astype(np.float64), reference.weights * in_frame
+
+
+def _agreement(reference: Reference, homography: Homography, photo: Photo) -> Agreement | None:
+    field, cells, weights = _compare(reference, homography, photo, 0)
+    agrees = (cells[:, 3] > _CELL_AGREES) & (weights > 0)
+    if not agrees.any():
+        return None
+    # Without this, a logo on a pack would pass for a plain sign with that logo.
+    usual = np.median(spreads(field, reference.corners[agrees]))
+    cluttered = np.count_nonzero(spreads(field, reference.plain_corners) > _CLUTTER * usual)
+    return Agreement(
+        share=float(agrees @ weights / (weights.sum() + cluttered)),
+        correlation=float(cells[:, 3] @ weights / weights.sum()),
+        in_frame=float(weights.sum() / reference.weights.sum()),
+        cell_centres=project(reference.to_artwork, reference.centres),
+        cell_agrees=agrees,
     )
-    cells = _core.match_cells(reference.field, gradients(view), reference.corners, radius)
-    centres = project(to_photo, reference.centres)
-    in_frame = ((centres >= 0) & (centres < photo.size)).all(axis=1)
-    return cells.astype(np.float64), reference.weights * in_frame
 
 
 def _correction(reference: Reference, cells: _Array, weights: _Array) -> tuple[Homography, float]:
     """The small homography that best explains the cells' offsets, and how far it moves them."""
-    half = max(reference.size) / 2
-    to_unit = scaling(1 / half, 1 / half) @ translation(
-        -reference.size[0] / 2, -reference.size[1] / 2
-    )
+    width, height = reference.size
+    half = max(width, height) / 2
+    to_unit = scaling(1 / half, 1 / half) @ translation(-width / 2, -height / 2)
     x, y = project(to_unit, reference.centres).T
     one, zero = np.ones_like(x), np.zeros_like(x)
-    rows = [
-        [one, x, y, zero, zero, zero, -x * x, -x * y],
-        [zero, zero, zero, one, x, y, -x * y, -y * y],
-    ]
-    basis = np.array(rows).transpose(2, 0, 1)
-    pinned = reference.tensors @ basis
-    offsets = cells[:, :2]
+    across = [one, x, y, zero, zero, zero, -x * x, -x * y]
+    down = [zero, zero, zero, one, x, y, -x * y, -y * y]
+    basis = np.array([across, down]).transpose(2, 0, 1)
+    pinned, offsets = reference.directions @ basis, cells[:, :2]
     trust = weights * cells[:, 2].clip(0) ** 4
-    trust /= trust.max() + 1e-9
-    flat_basis, robust = basis.reshape(-1, 8), trust
-    for tolerance in (2.0, 1.2, 0.8, 0.6, 0.6):
-        weighted = (pinned * robust[:, None, None]).reshape(-1, 8)
-        step = np.linalg.solve(weighted.T @ flat_basis + _DAMPING, weighted.T @ offsets.ravel())
+    robust = trust = trust / (trust.max() + 1e-9)
+    for tolerance in _OUTLIER_PIXELS:
+        weighted = (pinned * robust[:, None, None]).reshape(-1, 8).T
+        step = np.linalg.solve(
+            weighted @ basis.reshape(-1, 8) + _DAMPING, weighted @ offsets.ravel()
+        )
         misses = offsets - basis @ step
-        squared = np.einsum("ni,nij,nj->n", misses, reference.tensors, misses)
+        squared = np.einsum("ni,nij,nj->n", misses, reference.directions, misses)
         robust = trust / (1 + squared / tolerance**2) ** 2
-    tx, a, b, ty, c, d, g, h = step / half
-    small = np.array([(1 + a, b, tx), (c, 1 + d, ty), (g, h, 1)])
+    shift_x, a, b, shift_y, c, d, g, h = step / half
+    small = np.array([(1 + a, b, shift_x), (c, 1 + d, shift_y), (g, h, 1)])
     return invert(to_unit) @ small @ to_unit, float(np.abs(basis @ step).max())

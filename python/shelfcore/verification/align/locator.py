@@ -1,160 +1,94 @@
 """Finds a template's designs in a photo: by keypoints, then near the parts already found."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 
-from shelfcore.images import size_of
+from shelfcore.images import Size
 from shelfcore.synthesis.effects.perspective import project
-from shelfcore.verification.align.colour import colour_differences
 from shelfcore.verification.align.design import Design
 from shelfcore.verification.align.fitting import Fit, fit, is_plausible
-from shelfcore.verification.align.layout import expect, name_fits, overlap
+from shelfcore.verification.align.layout import expect, overlap
 from shelfcore.verification.align.proposals import Proposal, design_features, propose
 from shelfcore.verification.align.search import Search
+from shelfcore.verification.align.selection import SAME_SPOT, Selection, Selector, is_convincing
 from shelfcore.verification.extractors import Extractor
 from shelfcore.verification.photo import Photo
-from shelfcore.verification.template import Template
 
-_LEAST_SHARE = 0.5
-_LEAST_IN_FRAME = 0.5
-# A part with no other to vouch for it must clear chance by this much more.
-_MARGIN_ALONE = 0.08
-_CERTAIN_SHARE = 0.85
-_RECOLOURED = 0.3
-_SAME_SPOT = 0.6
+# No better fit is sought where this share of the cells agrees.
+_SETTLED_SHARE = 0.85
 # A part strays by up to this share of its distance from the one that predicts it.
 _STRAY = 0.45
-# A closer look must give the thinnest part this many pixels, if the display spans that share.
+# While nothing is found that could guide a search, the photo is looked at more closely, until the
+# thinnest part would have this many pixels in a display that spans this share of the frame.
 _THINNEST_PIXELS, _SMALLEST_DISPLAY = 16, 0.25
 _CLOSEST_LOOK_PIXELS = 8_000_000
 
 
-@dataclass
-class Located:
-    intact: dict[str, Fit] = field(default_factory=dict)
-    recoloured: dict[str, Fit] = field(default_factory=dict)
-    tried: list[Fit] = field(default_factory=list)
-    """Every place that was fitted, whatever came of it."""
-
-    @property
-    def anchors(self) -> dict[str, Fit]:
-        return self.recoloured | self.intact
-
-
 class Locator:
-    def __init__(self, template: Template, designs: Sequence[Design], extractor: Extractor) -> None:
-        self.extractor = extractor
-        self.designs = [design for design in designs if not design.is_plain]
-        self._features = {design: design_features(design, extractor) for design in self.designs}
-        self._searches = {design: Search(design) for design in self.designs}
-        thinnest = min(min(design.size) for design in designs)
-        self._thinness = thinnest / max(size_of(template.image))
-        outlines = [
-            (d, project(placed, d.outline)) for d in designs for placed in d.to_template.values()
-        ]
-        self._stacked = {
-            (a, b)
-            for a, first in outlines
-            for b, second in outlines
-            if a is not b and overlap(first, second) > 0.1
-        }
+    def __init__(self, designs: Sequence[Design], artwork_size: Size, extractor: Extractor) -> None:
+        self._extractor = extractor
+        self._designs = [design for design in designs if not design.is_plain]
+        self._features = {design: design_features(design, extractor) for design in self._designs}
+        self._searches = {design: Search(design) for design in self._designs}
+        self._selector = Selector(self._designs)
+        self._thinness = min(min(design.size) for design in designs) / max(artwork_size)
 
-    def locate(self, photo: Photo) -> Located:
-        tried: list[Fit] = []
-        located = Located()
+    def locate(self, photo: Photo) -> tuple[Selection, list[Fit]]:
+        """The parts, and every place that was fitted on the way."""
+        fits: list[Fit] = []
         for scale in self._scales(photo):
-            seen = photo.features(self.extractor, scale)
-            for design in self.designs:
-                self._try(
-                    design, propose(design, self._features[design], seen, 1 / scale), photo, tried
-                )
-            located = self._choose(tried, photo)
-            if located.anchors:
+            seen = photo.features(self._extractor, scale)
+            for design, known in self._features.items():
+                _fit_each(design, propose(design, known, seen, 1 / scale), photo, fits)
+            selection = self._selector.select(fits, photo)
+            if not all(found.design.is_thin for found in selection.naming.fits.values()):
                 break
-        searched_from: set[str] = set()
-        # Each part that turns up is a nearer guide to those that are still open.
-        while located.anchors.keys() - searched_from:
-            searched_from |= located.anchors.keys()
-            before = len(tried)
-            for design in self.designs:
-                self._search(design, located, photo)
-            if any(map(_is_convincing, tried[before:])):
-                located = self._choose(tried, photo)
-        return located
+        searched: set[tuple[str, Fit]] = set()
+        # Each part that turns up may be a nearer guide to those that are still open.
+        while selection.naming.fits:
+            before = len(fits)
+            for design in self._designs:
+                _fit_each(design, self._search(design, selection, photo, searched), photo, fits)
+            if not any(map(is_convincing, fits[before:])):
+                break
+            earlier, selection = selection, self._selector.select(fits, photo)
+            if selection.naming.fits.keys() <= earlier.naming.fits.keys():
+                break
+        return selection, fits
 
-    def _scales(self, photo: Photo) -> list[float]:
+    def _scales(self, photo: Photo) -> Iterator[float]:
         wanted = _THINNEST_PIXELS / (self._thinness * _SMALLEST_DISPLAY * max(photo.size))
         closest = min(1, math.sqrt(_CLOSEST_LOOK_PIXELS / math.prod(photo.size)))
-        scales = [photo.first_look]
-        while 1.2 * scales[-1] < min(wanted, closest):
-            scales.append(min(2 * scales[-1], closest))
-        return scales
+        scale = photo.first_look
+        yield scale
+        while 1.2 * scale < min(wanted, closest):
+            scale = min(2 * scale, closest)
+            yield scale
 
-    def _search(self, design: Design, located: Located, photo: Photo) -> None:
+    def _search(
+        self, design: Design, selection: Selection, photo: Photo, searched: set[tuple[str, Fit]]
+    ) -> Iterator[Proposal]:
+        found = selection.naming.fits
         for name in design.to_template:
-            known = located.intact.get(name)
-            if name not in located.recoloured and (known is None or known.share < _CERTAIN_SHARE):
-                expected, distance = expect(design, name, located.anchors)
-                if is_plausible(design, expected):
-                    proposals = self._searches[design].propose(
-                        expected, _STRAY * distance, photo, 2 + min(len(design.parts), 4)
-                    )
-                    self._try(design, proposals, photo, located.tried)
-
-    def _try(
-        self, design: Design, proposals: Iterable[Proposal], photo: Photo, tried: list[Fit]
-    ) -> None:
-        for proposal in proposals:
-            outline = project(proposal.homography, design.outline)
-            settled = (
-                f
-                for f in tried
-                if f.design is design and f.share >= _CERTAIN_SHARE and _is_convincing(f)
-            )
-            if is_plausible(design, proposal.homography) and all(
-                overlap(outline, f.polygon) < _SAME_SPOT for f in settled
-            ):
-                if found := fit(design, proposal, photo):
-                    tried.append(found)
-
-    def _choose(self, tried: list[Fit], photo: Photo) -> Located:
-        """One spot of the photo serves one part."""
-        convincing = [f for f in tried if _is_convincing(f)]
-        if all(f.margin < _MARGIN_ALONE for f in convincing):
-            return Located(tried=tried)
-        # By agreeing area, so that a header keeps its logo from a part that is only that logo.
-        convincing.sort(key=lambda f: -f.score * f.in_frame * f.area)
-        distinct = self._without_conflicts(convincing, same_design_only=True)
-        wrong = [difference > _RECOLOURED for difference in colour_differences(distinct, photo)]
-        recoloured = {f for f, is_wrong in zip(distinct, wrong, strict=True) if is_wrong}
-        chosen = self._without_conflicts(sorted(distinct, key=recoloured.__contains__))
-        for design in self.designs:
-            if sum(f.design is design and f not in recoloured for f in chosen) >= len(design.parts):
-                chosen = [f for f in chosen if f.design is not design or f not in recoloured]
-        named = name_fits(chosen)
-        return Located(
-            {name: f for name, f in named.items() if f not in recoloured},
-            {name: f for name, f in named.items() if f in recoloured},
-            tried,
-        )
-
-    def _without_conflicts(self, fits: Sequence[Fit], same_design_only: bool = False) -> list[Fit]:
-        def conflict(a: Fit, b: Fit) -> bool:
-            if a.design is b.design:
-                return overlap(a.polygon, b.polygon) > 0.2
-            return (
-                not same_design_only
-                and (a.design, b.design) not in self._stacked
-                and overlap(a.polygon, b.polygon) > _SAME_SPOT
-            )
-
-        kept: list[Fit] = []
-        for candidate in fits:
-            if not any(conflict(candidate, other) for other in kept):
-                kept.append(candidate)
-        return kept
+            if name in found and _is_settled(found[name]):
+                continue
+            expected, guide, distance = expect(design, name, found)
+            if (name, guide) not in searched and is_plausible(design, expected):
+                searched.add((name, guide))
+                count = 2 + min(len(design.parts), 4)
+                yield from self._searches[design].propose(expected, _STRAY * distance, photo, count)
 
 
-def _is_convincing(found: Fit) -> bool:
-    return found.margin > 0 and found.share >= _LEAST_SHARE and found.in_frame >= _LEAST_IN_FRAME
+def _is_settled(found: Fit) -> bool:
+    return found.agreement.share >= _SETTLED_SHARE and is_convincing(found)
+
+
+def _fit_each(design: Design, proposals: Iterable[Proposal], photo: Photo, fits: list[Fit]) -> None:
+    for proposal in proposals:
+        if not is_plausible(design, proposal.homography):
+            continue
+        outline = project(proposal.homography, design.outline)
+        settled = (found for found in fits if found.design is design and _is_settled(found))
+        is_new = all(overlap(outline, found.polygon) < SAME_SPOT for found in settled)
+        if is_new and (found := fit(design, proposal, photo)):
+            fits.append(found)

@@ -1,80 +1,119 @@
 """From what was located to a verdict, with its reason, for each part."""
 
-import cv2
+from collections.abc import Sequence
+
 import numpy as np
 
 from shelfcore.boxes import as_floats
-from shelfcore.synthesis.effects.perspective import Points, corners, project
+from shelfcore.images import size_of
+from shelfcore.synthesis.effects.perspective import Homography, corners, project
+from shelfcore.verification.align.colour import BURNT_OUT
 from shelfcore.verification.align.design import Design, designs_of
-from shelfcore.verification.align.exact import exact_difference
+from shelfcore.verification.align.exact import ExactRegion, Likeness
 from shelfcore.verification.align.fitting import Fit, is_plausible
 from shelfcore.verification.align.layout import expect, overlap
-from shelfcore.verification.align.locator import Located, Locator
+from shelfcore.verification.align.locator import Locator
+from shelfcore.verification.align.selection import Selection
 from shelfcore.verification.extractors import Extractor
 from shelfcore.verification.photo import Photo
-from shelfcore.verification.pyramid import local_scale
+from shelfcore.verification.pyramid import invert, local_scale
 from shelfcore.verification.result import Findings, PartResult, Status
-from shelfcore.verification.template import Part, Template
+from shelfcore.verification.template import Template
 
 _LEAST_IN_FRAME = 0.7
 _LEAST_SIDE = 10
-_BLURRED = 0.45
-_GLARE_SHARE = 0.5
-_PARTLY = 0.35
+_MOST_GLARE = 0.25
+_NEAR = 0.3
+_NEARLY_MARGIN, _NEARLY_SHARE = -0.1, 0.35
 
 
 class AlignMethod:
     def __init__(self, template: Template, extractor: Extractor) -> None:
-        self.template = template
         designs = designs_of(template)
-        self._design_of = {part.name: design for design in designs for part in design.parts}
-        self._locator = Locator(template, designs, extractor)
+        by_name = {part.name: design for design in designs for part in design.parts}
+        self._designs = {part.name: by_name[part.name] for part in template.parts}
+        self._exact = {
+            part.name: [ExactRegion(template, region) for region in template.exact_in(part)]
+            for part in template.parts
+        }
+        self._locator = Locator(designs, size_of(template.image), extractor)
 
     def examine(self, photo: Photo) -> Findings:
-        located = self._locator.locate(photo)
-        parts = {part.name: self._judge(part, located, photo) for part in self.template.parts}
-        return Findings(bool(located.intact), parts, sum(part.matches for part in parts.values()))
+        selection, fits = self._locator.locate(photo)
+        found = selection.naming.fits
+        parts = {
+            name: self._judge_found(name, selection, photo)
+            if name in found
+            else _judge_unfound(design, name, selection, fits, photo)
+            for name, design in self._designs.items()
+        }
+        present = any(fit not in selection.recoloured for fit in found.values())
+        return Findings(present, parts, sum(part.matches for part in parts.values()))
 
-    def _judge(self, part: Part, located: Located, photo: Photo) -> PartResult:
-        found = located.anchors.get(part.name)
-        if found is None:
-            return _absent(self._design_of[part.name], part.name, located, photo)
-        status: Status = "present"
-        reason = f"{found.share:.0%} of its detail agrees with the artwork"
-        if part.name in located.recoloured:
+    def _judge_found(self, name: str, selection: Selection, photo: Photo) -> PartResult:
+        fit = selection.naming.fits[name]
+        from_template = fit.homography @ invert(fit.design.to_template[name])
+        likeness = {
+            region.compare(from_template, photo): region.name for region in self._exact[name]
+        }
+        status: Status
+        if fit in selection.recoloured:
             status, reason = "missing", "the design is there, but the colours differ"
-        for region in self.template.exact_in(part):
-            reason += f" {exact_difference(found, part.name, self.template.bounds(region), photo)}"
-        return PartResult(status, found.score, reason, as_floats(found.polygon), found.matches)
+        elif Likeness.DIFFERENT in likeness:
+            status, reason = "missing", f"it is there, but {likeness[Likeness.DIFFERENT]} differs"
+        elif Likeness.ILLEGIBLE in likeness:
+            status, reason = (
+                "unknown",
+                f"it is there, but {likeness[Likeness.ILLEGIBLE]} cannot be read",
+            )
+        else:
+            status, reason = "present", f"{fit.agreement.share:.0%} of its detail agrees"
+        if name in selection.naming.unsure:
+            reason += "; this may be one of its twins instead"
+        return PartResult(status, fit.score, reason, as_floats(fit.polygon), fit.matches)
 
 
-def _absent(design: Design, name: str, located: Located, photo: Photo) -> PartResult:
+def _judge_unfound(
+    design: Design, name: str, selection: Selection, fits: Sequence[Fit], photo: Photo
+) -> PartResult:
+    found = selection.naming.fits
     if design.is_plain:
         return PartResult("unknown", 0, "the artwork is too plain to recognise")
-    if not located.anchors:
-        if photo.retake:
-            return PartResult("unknown", 0, photo.retake)
-        return PartResult("missing", 0, "the display is not in the photo")
-    expected = expect(design, name, located.anchors).homography
+    if not found:
+        return PartResult(
+            "unknown" if photo.retake else "missing",
+            0,
+            photo.retake or "the display is not in the photo",
+        )
+    expected = expect(design, name, found).homography
+    if not is_plausible(design, expected):
+        return PartResult("unknown", 0, "it would be too small in this photo")
     place = project(expected, design.outline)
-    taken = [fit.polygon for fit in located.anchors.values()]
-    near = [
-        f
-        for f in located.tried
-        if f.design is design
-        and overlap(f.polygon, place) > 0.3
-        and all(overlap(f.polygon, other) < 0.3 for other in taken)
-    ]
-    best = max(near, key=lambda fit: fit.score * fit.in_frame, default=None)
-    score = best.score * best.in_frame if best else 0
-    if overlap(place, corners((0, 0, *photo.size))) < _LEAST_IN_FRAME:
-        doubt = "its place is out of the frame"
-    elif local_scale(expected, design.centre) * min(design.size) < _LEAST_SIDE:
-        doubt = "it would be too small in this photo"
-    elif photo.retake:
-        doubt = photo.retake
-    elif best and best.margin > -0.1 and best.share >= _PARTLY:
-        doubt = f"only {best.share:.0%} of its detail agrees: it may be covered, or lost in glare"
-    else:
-        return PartResult("missing", score, "it is not at or near its place", as_floats(place))
-    return PartResult("unknown", score, doubt, as_floats(place))
+    nearby = (
+        fit
+        for fit in fits
+        if fit.design is design
+        and overlap(fit.polygon, place) > _NEAR
+        and all(overlap(fit.polygon, taken.polygon) < _NEAR for taken in found.values())
+    )
+    best = max(nearby, key=lambda fit: fit.margin, default=None)
+    doubt = _obstacle(design, expected, photo)
+    if best and best.margin > _NEARLY_MARGIN and best.agreement.share >= _NEARLY_SHARE:
+        doubt = doubt or f"only {best.agreement.share:.0%} of its detail agrees: it may be covered"
+    if any(fit.design is design for fit in selection.off_scale):
+        doubt = doubt or "its design shows only at quite another size, perhaps on a pack"
+    score = best.score * best.agreement.in_frame if best else 0
+    reason = doubt or "it is not at or near its place"
+    return PartResult("unknown" if doubt else "missing", score, reason, as_floats(place))
+
+
+def _obstacle(design: Design, expected: Homography, photo: Photo) -> str | None:
+    """Why the part could be at its place and yet not be found."""
+    if overlap(project(expected, design.outline), corners((0, 0, *photo.size))) < _LEAST_IN_FRAME:
+        return "its place is out of the frame"
+    if local_scale(expected, design.centre) * min(design.size) < _LEAST_SIDE:
+        return "it would be too small in this photo"
+    seen = photo.grey.view(expected @ design.coarse.to_artwork, design.coarse.size)
+    if np.mean(seen >= BURNT_OUT) > _MOST_GLARE + np.mean(design.grey.level(2) >= BURNT_OUT):
+        return "its place is lost in glare"
+    return photo.retake

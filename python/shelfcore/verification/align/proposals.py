@@ -114,10 +114,10 @@ def _fit(
     free: with few matches, or across a thin strip."""
     inliers = np.ones(len(source), dtype=np.bool_)
     if len(source) >= 4:
-        points = (z.view(np.float64).reshape(-1, 2) for z in (source, target))
+        start, end = (z.view(np.float64).reshape(-1, 2) for z in (source, target))
         reach = 2 + 0.04 * abs(turns[0]) * min(design.size)
         found, mask = cv2.estimateAffinePartial2D(
-            *points, ransacReprojThreshold=reach, maxIters=100, refineIters=0
+            start, end, ransacReprojThreshold=reach, maxIters=100, refineIters=0
         )
         if found is not None:
             inliers = mask.ravel() > 0

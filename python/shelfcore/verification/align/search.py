@@ -11,7 +11,7 @@ from shelfcore.images import size_of
 from shelfcore.synthesis.effects.perspective import Homography, scaling, translation
 from shelfcore.verification.align.design import Design
 from shelfcore.verification.align.proposals import Proposal
-from shelfcore.verification.align.reference import gradients
+from shelfcore.verification.align.reference import OPAQUE, gradients, scale_for
 from shelfcore.verification.photo import Photo
 
 _PIXELS = 1000
@@ -28,14 +28,12 @@ class Search:
 
     def __init__(self, design: Design) -> None:
         self.design = design
-        self.scale = max(
-            math.sqrt(_PIXELS / math.prod(design.size)), _SHORTEST_SIDE / min(design.size)
-        )
+        self.scale = scale_for(design.size, _PIXELS, _SHORTEST_SIDE)
         self._pieces: list[tuple[Floats, Homography]] = []
         for scale in _SCALES:
             image, back = design.grey.scaled(self.scale * scale)
             field = gradients(image) * (
-                design.alpha.scaled(self.scale * scale)[0][1:-1, 1:-1, None] > 192
+                design.alpha.scaled(self.scale * scale)[0][1:-1, 1:-1, None] >= OPAQUE
             )
             for x, y, piece in _pieces(field, round(_LONGEST_PIECE * scale)):
                 to_piece = translation(-x - 1, -y - 1) @ scaling(1 / back[0, 0], 1 / back[1, 1])
