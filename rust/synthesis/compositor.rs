@@ -13,6 +13,9 @@ use crate::{
     simd::Simd,
 };
 
+/// Labels need a bit for every pixel of every box, so this is 512 MiB.
+const MAX_PASTED_PIXELS: u64 = 1 << 32;
+
 /// RGB pixels, row by row.
 pub struct Canvas<'a> {
     pub pixels: &'a mut [u8],
@@ -43,7 +46,7 @@ pub fn composite(
             &[canvas.pixels.len()],
         ));
     }
-    let mut coverage = Coverage::new(canvas.size);
+    let mut footprints = Vec::with_capacity(placements.len());
     for (row, placement) in placements.iter().enumerate() {
         let missing = || {
             Error::value(
@@ -53,7 +56,20 @@ pub fn composite(
             )
         };
         let sprite = sprites.get(placement.item).ok_or_else(missing)?.as_ref();
-        let Some(footprint) = Footprint::new(sprite, placement, row, canvas.size)? else {
+        footprints.push(Footprint::new(sprite, placement, row, canvas.size)?);
+    }
+    let pasted: u64 = footprints.iter().flatten().map(Footprint::bits).sum();
+    if pasted > MAX_PASTED_PIXELS {
+        let expected = format!("at most {MAX_PASTED_PIXELS} pixels");
+        return Err(Error::value(
+            "the area of all boxes together",
+            expected,
+            pasted,
+        ));
+    }
+    let mut coverage = Coverage::new(canvas.size);
+    for footprint in &footprints {
+        let Some(footprint) = footprint else {
             coverage.push([0, 0], [0, 0], 0);
             continue;
         };
@@ -62,7 +78,7 @@ pub fn composite(
             corner,
             shown: [left, top, right, bottom],
             ..
-        } = footprint;
+        } = *footprint;
         let size = [right - left, bottom - top];
         let covered = coverage.push(corner, size, footprint.pixels_outside(simd));
         let pixels = &mut canvas.pixels[corner[1] * stride + 3 * corner[0]..];
@@ -139,6 +155,10 @@ impl<'a> Footprint<'a> {
             shown: [left, top, right, bottom],
             corner: whole(shown_start),
         }))
+    }
+
+    fn bits(&self) -> u64 {
+        self.size[0].next_multiple_of(64) as u64 * self.size[1] as u64
     }
 
     /// Counts what the frame cuts off by painting it onto a scrap row.

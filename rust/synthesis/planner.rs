@@ -151,11 +151,8 @@ impl Planner {
         let (mut random, background) = self.begin(index);
         let layout = random.below(self.layouts.len());
         let scene = self.scene_sizes[background].map(|side| side as f32);
-        let mut free = boxes::rescale(
-            &self.layouts[layout].boxes,
-            self.layouts[layout].size,
-            scene,
-        );
+        let photo = self.layouts[layout].size;
+        let mut free = boxes::rescale(&self.layouts[layout].boxes, photo, scene);
         free.retain(|xyxy| {
             boxes::size(xyxy)
                 .iter()
@@ -164,7 +161,7 @@ impl Planner {
         Plan {
             background,
             layout,
-            placements: self.fill(free, scene, &mut random),
+            placements: self.fill(free, photo, scene, &mut random),
         }
     }
 
@@ -174,7 +171,13 @@ impl Planner {
         (random, background)
     }
 
-    fn fill(&self, mut free: Vec<Xyxy>, scene: [f32; 2], random: &mut Random) -> Vec<Placement> {
+    fn fill(
+        &self,
+        mut free: Vec<Xyxy>,
+        photo: [f32; 2],
+        scene: [f32; 2],
+        random: &mut Random,
+    ) -> Vec<Placement> {
         let Settings {
             method,
             aspect_tolerance,
@@ -182,6 +185,7 @@ impl Planner {
         } = self.settings;
         let by_similarity = matches!(method, Method::Paper | Method::AlignSimilarity);
         let by_aspect = matches!(method, Method::Paper | Method::AlignAspect);
+        let stretch = (scene[0] / photo[0]) / (scene[1] / photo[1]);
         let mut pool = Pool::new(&self.stock);
         let mut placements = Vec::with_capacity(free.len());
         let mut to_follow: Option<Placement> = None;
@@ -191,7 +195,10 @@ impl Planner {
             let [width, height] = boxes::size(&xyxy);
             let item = match to_follow {
                 Some(last) => pool.take_similar(last.item),
-                None if by_aspect => pool.take_fitting(width / height, aspect_tolerance, random),
+                None if by_aspect => {
+                    let aspect = width / height;
+                    pool.take_fitting(aspect, aspect / stretch, aspect_tolerance, random)
+                }
                 None => pool.take_any(random),
             };
             if method == Method::Random {

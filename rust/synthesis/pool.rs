@@ -6,6 +6,9 @@ use crate::{
     error::{Error, Result, require_finite},
 };
 
+/// A box is badly served when the best item misses its aspect by more than this share.
+const POOR_FIT: f32 = 0.1;
+
 /// The function S of equation 8.
 pub enum Similarity {
     /// A product or category for each item. The most similar item is the next of its group, so
@@ -100,11 +103,25 @@ impl<'a> Pool<'a> {
 
     /// Equation 9. Items that miss `target` by no more than the best one does, plus `tolerance`
     /// of the target, are equally likely. With no tolerance, ties go to the lowest index.
-    pub fn take_fitting(&mut self, target: f32, tolerance: f32, random: &mut Random) -> usize {
+    ///
+    /// Equation 4 may have stretched a box away from every item, and the few most extreme ones
+    /// would then fill all such boxes. So where even the best is a poor fit, an item may miss by
+    /// as much as `photographed`, the box's aspect in the reference photo, does.
+    pub fn take_fitting(
+        &mut self,
+        target: f32,
+        photographed: f32,
+        tolerance: f32,
+        random: &mut Random,
+    ) -> usize {
         let split = self.aspects.partition_point(|&aspect| aspect < target);
         let neighbours = &self.aspects[split.saturating_sub(1)..self.aspects.len().min(split + 1)];
         let best = neighbours[closest_aspect(neighbours, target).unwrap_or(0)];
-        let allowed = (best - target).abs() + tolerance * target;
+        let mut miss = (best - target).abs();
+        if tolerance > 0.0 && miss > POOR_FIT * target {
+            miss = miss.max((photographed - target).abs());
+        }
+        let allowed = miss + tolerance * target;
         let start = self.aspects[..split].partition_point(|aspect| target - aspect > allowed);
         let end =
             split + self.aspects[split..].partition_point(|aspect| aspect - target <= allowed);
