@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from numbers import Integral
 
 
 class ShelfcoreError(Exception):
@@ -37,6 +38,12 @@ class MissingExtraError(ShelfcoreError):
 def require_between(name: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise InputError(f"{name} must be from {least} to {most}, not {value}")
+
+
+def require_whole(name: str, value: int, least: int, most: int) -> None:
+    if not isinstance(value, Integral):
+        raise InputError(f"{name} must be a whole number, not {value!r}")
+    require_between(name, value, least, most)
 
 
 def require_one_of(name: str, value: str, choices: Collection[str]) -> None:

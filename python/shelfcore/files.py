@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,7 +43,11 @@ def find_files(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
 
 def beside(file: PathLike, name: str) -> Path:
     """The path that `name` means when `file` mentions it, also if it was typed on Windows."""
-    return Path(file).parent / name.replace("\\", "/")
+    name = name.replace("\\", "/")
+    # macOS stores an accent apart from its letter, and Linux tells the two spellings apart.
+    spellings = name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
+    paths = [Path(file).parent / spelling for spelling in spellings]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 @contextmanager
@@ -66,10 +71,13 @@ def read_text(path: PathLike) -> str:
 
 
 def read_json(path: PathLike, schema: type[_T]) -> _T:
+    text = read_text(path)
     try:
-        return msgspec.json.decode(read_text(path), type=schema, strict=False)
+        return msgspec.json.decode(text, type=schema, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(str(error), path) from error
+        byte = re.search(r"\(byte (\d+)\)$", str(error))
+        row = text.encode().count(b"\n", 0, int(byte[1])) + 1 if byte else None
+        raise InputError(str(error), path, row) from error
 
 
 @contextmanager

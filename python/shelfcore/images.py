@@ -9,9 +9,10 @@ import numpy as np
 import PIL.Image
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import ExifTags, ImageOps
+from PIL import ExifTags
+from PIL.Image import Transpose
 
-from shelfcore.errors import InputError
+from shelfcore.errors import InputError, require_whole
 from shelfcore.files import PathLike, find_files, reading
 
 Image: TypeAlias = NDArray[np.uint8]
@@ -20,6 +21,16 @@ Size: TypeAlias = tuple[int, int]
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp"})
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP")
+# By EXIF orientation. Pillow's exif_transpose also rewrites the tags, and fails on a faulty one.
+_TO_UPRIGHT = {
+    2: Transpose.FLIP_LEFT_RIGHT,
+    3: Transpose.ROTATE_180,
+    4: Transpose.FLIP_TOP_BOTTOM,
+    5: Transpose.TRANSPOSE,
+    6: Transpose.ROTATE_270,
+    7: Transpose.TRANSVERSE,
+    8: Transpose.ROTATE_90,
+}
 
 
 def find_images(folder: PathLike) -> list[Path]:
@@ -27,6 +38,14 @@ def find_images(folder: PathLike) -> list[Path]:
     if not paths:
         raise InputError(f"holds no image ({', '.join(sorted(IMAGE_SUFFIXES))})", folder)
     return paths
+
+
+def as_size(name: str, size: Size, longest: int) -> Size:
+    if np.shape(size) != (2,):
+        raise InputError(f"{name} must be (width, height), not {size}")
+    for side in size:
+        require_whole(f"each side of {name}", side, 1, longest)
+    return int(size[0]), int(size[1])
 
 
 def size_of(image: Image) -> Size:
@@ -37,8 +56,8 @@ def read_image(source: ImageSource, mode: Literal["RGB", "RGBA"] = "RGB") -> Ima
     """The upright pixels of a file, or of a grey, RGB or RGBA array."""
     if not isinstance(source, np.ndarray):
         with _open(source) as picture:
-            ImageOps.exif_transpose(picture, in_place=True)
-            return _convert(picture, mode)
+            turn = _TO_UPRIGHT.get(_orientation(picture))
+            return _convert(picture if turn is None else picture.transpose(turn), mode)
     channels = source.shape[2:]
     if source.dtype != np.uint8 or source.ndim < 2 or channels not in {(), (1,), (3,), (4,)}:
         raise InputError(
@@ -56,7 +75,7 @@ def read_size(path: PathLike, *, check_pixels: bool = False) -> Size:
     """The upright size, from the header. `check_pixels` also refuses a damaged file."""
     with _open(path) as picture:
         width, height = picture.size
-        on_its_side = picture.getexif().get(ExifTags.Base.Orientation) in {5, 6, 7, 8}
+        on_its_side = _orientation(picture) in {5, 6, 7, 8}
         if check_pixels:
             picture.draft(None, (1, 1))
             picture.load()
@@ -88,8 +107,17 @@ def _open(path: PathLike) -> Iterator[PIL.Image.Image]:
                 yield picture
         except PIL.UnidentifiedImageError as error:
             raise InputError(f"is not an image in one of {', '.join(_FORMATS)}") from error
-        except (PIL.Image.DecompressionBombError, SyntaxError, ValueError) as error:
+        except PIL.Image.DecompressionBombError as error:
             raise InputError(str(error)) from error
+        except (RuntimeError, SyntaxError, TypeError, ValueError) as error:  # by decoder
+            raise InputError(f"is damaged: {error}") from error
+
+
+def _orientation(picture: PIL.Image.Image) -> int:
+    if picture.format == "TIFF":  # Pillow turns these by itself
+        return 1
+    orientation: int = picture.getexif().get(ExifTags.Base.Orientation, 1)
+    return orientation
 
 
 def _convert(picture: PIL.Image.Image, mode: str) -> Image:

@@ -243,6 +243,7 @@ impl Composer {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_SIDE", synthesis::MAX_SIDE)?;
     module.add("MAX_BOXES", synthesis::MAX_BOXES)?;
+    module.add("STRAY_SIDE", synthesis::STRAY_SIDE)?;
     module.add_class::<Sprite>()?;
     module.add_class::<Composer>()?;
     module.add_function(wrap_pyfunction!(composite, module)?)

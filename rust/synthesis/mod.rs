@@ -10,7 +10,7 @@ mod sprite;
 
 pub use compositor::{Canvas, Placement, composite};
 pub use coverage::{Coverage, Label};
-pub use planner::{Layout, MAX_BOXES, Method, Plan, Planner, Settings};
+pub use planner::{Layout, MAX_BOXES, Method, Plan, Planner, STRAY_SIDE, Settings};
 pub use pool::Similarity;
 pub use sprite::Sprite;
 

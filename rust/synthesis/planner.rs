@@ -16,7 +16,7 @@ use crate::{
 /// Finding nearest boxes is quadratic. The fullest photo of SKU-110K has 718.
 pub const MAX_BOXES: usize = 20_000;
 /// A reference box with no longer side than this is a stray click of the annotator's mouse.
-const STRAY_SIDE: f32 = 2.0;
+pub const STRAY_SIDE: f32 = 2.0;
 /// A smaller box in the scene could show nothing of an item.
 const SMALLEST_SIDE: f32 = 2.0;
 

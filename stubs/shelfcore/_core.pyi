@@ -15,6 +15,7 @@ _Labels: TypeAlias = tuple[NDArray[np.int64], _Floats, _Floats, NDArray[np.int32
 __version__: str
 MAX_SIDE: int
 MAX_BOXES: int
+STRAY_SIDE: float
 
 def simd_levels() -> list[str]:
     """The instruction sets that this CPU runs, slowest first."""

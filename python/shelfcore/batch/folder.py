@@ -7,11 +7,12 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from shelfcore import _core
-from shelfcore.errors import OutputError
+from shelfcore.errors import InputError, OutputError
 from shelfcore.files import read_json, write_atomically
 
 _STATE_FOLDER = ".shelfcore"
 _FORMAT_VERSION = 1
+_DAMAGED = f"its {_STATE_FOLDER} folder is damaged; remove that and pass --overwrite"
 
 
 class _State(msgspec.Struct):
@@ -39,7 +40,7 @@ def claim(
         raise OutputError("another run is writing here", out) from None
     with lock:
         state = _State(_FORMAT_VERSION, {"shelfcore": _core.__version__, **fingerprint}, [*outputs])
-        earlier = read_json(state_file, _State) if state_file.exists() else None
+        earlier = _load(state_file) if state_file.exists() else None
         if earlier and not overwrite:
             _require_resumable(out, earlier, state)
         else:
@@ -61,6 +62,8 @@ def _require_resumable(out: Path, earlier: _State, state: _State) -> None:
     advice = "choose another folder, or pass --overwrite"
     if earlier.finished:
         raise OutputError(f"holds a finished run; {advice}", out)
+    if earlier.format_version != state.format_version:
+        raise OutputError(f"holds a run begun by another version of shelfcore; {advice}", out)
     keys = {**earlier.fingerprint, **state.fingerprint}
     if changed := [k for k in keys if earlier.fingerprint.get(k) != state.fingerprint.get(k)]:
         raise OutputError(f"holds a run begun with other {', '.join(changed)}; {advice}", out)
@@ -70,9 +73,16 @@ def _remove(out: Path, patterns: Sequence[str]) -> None:
     """Only files that a run writes: whatever else the user keeps here stays."""
     for pattern in map(PurePosixPath, patterns):
         if pattern.is_absolute() or ".." in pattern.parts:
-            raise OutputError(f"its {_STATE_FOLDER} folder is damaged; remove that", out)
+            raise OutputError(_DAMAGED, out)
         for path in out.glob(str(pattern)):
             path.unlink()
+
+
+def _load(path: Path) -> _State:
+    try:
+        return read_json(path, _State)
+    except InputError as error:
+        raise OutputError(_DAMAGED, path.parents[1]) from error
 
 
 def _save(path: Path, state: _State) -> None:

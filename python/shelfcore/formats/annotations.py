@@ -50,7 +50,10 @@ def image_size(annotation_file: Path, file_name: str, width: float, height: floa
     if width and height:
         if all(1 <= side <= MAX_IMAGE_SIDE and side % 1 == 0 for side in (width, height)):
             return int(width), int(height)
-        raise InputError(f"{file_name} cannot be {width:g} x {height:g} pixels")
+        raise InputError(
+            f"{file_name} cannot be {width:g} x {height:g} pixels: "
+            "give whole numbers, without a thousands separator"
+        )
     name = PureWindowsPath(file_name).name
     folders = (".", "images", "../images", "../JPEGImages")
     for candidate in (file_name, *(f"{folder}/{name}" for folder in folders)):

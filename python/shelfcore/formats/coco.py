@@ -27,14 +27,14 @@ class _Image(msgspec.Struct, gc=False):
 
 class _Category(msgspec.Struct):
     id: int | str
-    name: str | int
+    name: str | int | None = None
 
 
 class _Box(msgspec.Struct, gc=False):
     image_id: int | str
     bbox: tuple[float, float, float, float]
     category_id: int | str | None = None
-    iscrowd: bool = False
+    iscrowd: bool | float | None = None
 
 
 class _File(msgspec.Struct):
@@ -74,7 +74,7 @@ def read(path: Path) -> Annotations:
         (image.file_name, image_size(path, image.file_name, image.width or 0, image.height or 0))
         for image in file.images
     ]
-    names = [str(category.name) for category in file.categories] or ["object"]
+    names = [str(c.id if c.name is None else c.name).strip() for c in file.categories] or ["object"]
     return collect(path, images, names, image_ids[single], class_ids[single], corners[single])
 
 

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import logging
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -14,10 +16,14 @@ from numpy.typing import NDArray
 from shelfcore.errors import InputError
 from shelfcore.files import PathLike, read_text
 
+_log = logging.getLogger(__name__)
+
 _DELIMITERS = ",;\t|"
 _PREAMBLE_ROWS = 20
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
+_TOTALS = {"total", "totals", "grandtotal", "sum"}
 
 
 @dataclass(frozen=True)
@@ -66,19 +72,21 @@ class Table:
                 record, f"{name} is {cell!r}, which reads two ways; use a point for decimals only"
             )
         try:
-            return float(cell.replace(",", "."))
+            return float(_THOUSANDS_SPACE.sub("", cell).replace(",", "."))
         except ValueError:
             raise self.error(record, f"{name} is {cell!r}, not a number") from None
 
 
 def read_table(path: PathLike, columns: Sequence[Column]) -> Table:
     """Columns are found by name if there is a header, and else stand in the order given."""
-    text = read_text(path)
+    text = unicodedata.normalize("NFC", read_text(path))  # an accent has two spellings
     try:
         delimiter, preamble, places, width = _find_shape(text, columns, path)
         records = [(row, cells) for row, cells in _records(text, delimiter) if row > preamble]
     except csv.Error as error:
         raise InputError(f"is not a CSV file: {error}", path) from error
+    if len(records) > 1 and _key(records[-1][1][0]) in _TOTALS:
+        _log.warning("%s, row %d: a row of totals, left out", path, records.pop()[0])
     needed = 1 + max(places[column.name] for column in columns if column.required)
     for row, cells in records:
         if len(cells) != width:
@@ -140,10 +148,13 @@ def _find_shape(
         least = min(2, len(required))
         return next((record for record in heads[delimiter] if filled(record[1]) >= least), None)
 
-    # Decimal commas make commas plentiful, so any other delimiter that fits goes first.
-    for delimiter in reversed(_DELIMITERS):
-        first = first_data(delimiter)
-        if first and (delimiter == "," or filled(heads[delimiter][-1][1]) > 1):
+    def fit(delimiter: str) -> tuple[int, bool]:
+        # Decimal commas make commas plentiful, so any other delimiter that fits as well goes first.
+        full_rows = sum(len(cells) >= len(required) for _, cells in heads[delimiter])
+        return full_rows, full_rows > 0 and delimiter != ","
+
+    for delimiter in sorted(_DELIMITERS, key=fit, reverse=True):
+        if first := first_data(delimiter):
             row, cells = first
             width = max(len(cells), len(required))
             return delimiter, row - 1, {c.name: i for i, c in enumerate(columns[:width])}, width

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Annotated
 
+import msgspec
 import numpy as np
 import yaml
 
 from shelfcore.errors import InputError
-from shelfcore.files import find_files, read_text, write_atomically
+from shelfcore.files import find_files, read_text, reading, write_atomically
 from shelfcore.formats.annotations import AnnotatedImage, Annotations, collect
 from shelfcore.images import IMAGE_SUFFIXES, read_size
 
@@ -18,7 +20,11 @@ FILES = ("data.yaml", "labels/{stem}.txt")
 NOMINAL_SIZE = (1000, 1000)
 """Stands in for an image that is not there. A layout needs only the proportions."""
 _MAX_CLASSES = 1_000_000
-_NOT_LABELS = ("classes", "readme", "license", "train", "val", "valid", "test")
+_NOT_LABELS = ("readme", "license", "train", "val", "valid", "test")
+
+
+class _Settings(msgspec.Struct):
+    names: list[str] | dict[Annotated[int, msgspec.Meta(ge=0, lt=_MAX_CLASSES)], str] = []
 
 
 def read(path: Path) -> Annotations:
@@ -50,8 +56,11 @@ def read(path: Path) -> Annotations:
 
 def _label_files(root: Path) -> list[Path]:
     files = find_files(root, {".txt"})
-    files = [file for file in files if file.name.partition(".")[0].lower() not in _NOT_LABELS]
-    return [file for file in files if "labels" in file.relative_to(root).parts] or files
+    files = [file for file in files if file.stem.lower() != "classes"]
+    # In a folder of labels, test.txt belongs to test.jpg. Elsewhere it lists a split.
+    return [file for file in files if "labels" in (root.name, *file.relative_to(root).parts)] or [
+        file for file in files if file.name.partition(".")[0].lower() not in _NOT_LABELS
+    ]
 
 
 def _read_boxes(file: Path) -> Iterable[tuple[int, tuple[float, float, float, float]]]:
@@ -77,19 +86,23 @@ def _read_boxes(file: Path) -> Iterable[tuple[int, tuple[float, float, float, fl
 
 def _read_names(settings: Path, root: Path) -> list[str]:
     if settings.is_file():
-        try:
-            # The base loader keeps every scalar as text: the product 007 is not the number 7.
-            names = yaml.load(read_text(settings), yaml.BaseLoader).get("names", [])
-            if isinstance(names, dict):
-                names = [names.get(str(number), number) for number in range(len(names))]
-        except (yaml.YAMLError, AttributeError) as error:
-            raise InputError(
-                " ".join(f"is no YOLO data file: {error}".split()), settings
-            ) from error
-        return [str(name) for name in names]
+        return _names_in_settings(settings)
     listings = (root / "classes.txt", root / "obj.names", settings.with_name("classes.txt"))
     listing = next(filter(Path.is_file, listings), None)
     return read_text(listing).strip().splitlines() if listing else []
+
+
+def _names_in_settings(file: Path) -> list[str]:
+    with reading(file):
+        try:
+            # The base loader keeps every scalar as text: the product 007 is not the number 7.
+            given = yaml.load(read_text(file), yaml.BaseLoader)
+            names = msgspec.convert(given, _Settings, strict=False).names
+        except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
+            raise InputError(" ".join(f"is no YOLO data file: {error}".split())) from error
+    if isinstance(names, list):
+        return names
+    return [names.get(number, str(number)) for number in range(max(names, default=-1) + 1)]
 
 
 def write(folder: Path, class_names: Sequence[str], images: Iterable[AnnotatedImage]) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ _MANIFEST_COLUMNS = (
     Column("product", ("product_id", "product_code", "sku", "code", "gtin", "ean", "upc")),
     Column("category", required=False),
 )
+_ROUNDED_BARCODE = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,8 @@ class Catalog:
         vector under each item's name.
         """
         path = Path(path)
+        if not path.exists():
+            raise InputError("no such folder or manifest", path)
         manifest = path / "manifest.csv" if path.is_dir() else path
         entries = _read_manifest(manifest) if manifest.is_file() else _read_folder(path)
         loaded = list(map_in_order(_read_cutout, [file for file, *_ in entries]))
@@ -102,7 +106,11 @@ def _read_manifest(manifest: Path) -> list[tuple[Path, str, str, str]]:
     table = read_table(manifest, _MANIFEST_COLUMNS)
     names = [name.replace("\\", "/") for name in table.text("file")]
     files = [beside(manifest, name) for name in names]
-    for record, file in enumerate(files):
+    products = table.text("product")
+    for record, (file, product) in enumerate(zip(files, products, strict=True)):
+        if _ROUNDED_BARCODE.fullmatch(product):
+            problem = f"a spreadsheet rounded the product to {product}; format the column as text"
+            raise table.error(record, problem)
         if not file.is_file():
             raise table.error(record, f"there is no file {file}")
-    return list(zip(files, names, table.text("product"), table.text("category", ""), strict=True))
+    return list(zip(files, names, products, table.text("category", ""), strict=True))

@@ -1,15 +1,16 @@
 """The settings that, with the inputs and an index, decide a scene."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal, TypeAlias, get_args
 
 from shelfcore import _core
-from shelfcore.errors import InputError, require_between, require_one_of
-from shelfcore.images import Size
+from shelfcore.errors import require_between, require_one_of, require_whole
+from shelfcore.images import Size, as_size
 
 Method: TypeAlias = Literal["paper", "random", "align", "align-sim", "align-aspect"]
 Similarity: TypeAlias = Literal["product", "category", "features"]
+
+MAX_COUNT = 10**9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +56,7 @@ class SynthesisConfig:
             "min_visible",
         ):
             require_between(share, getattr(self, share), 0, 1)
-        whole = [("count", self.count, 1, 10**9), ("seed", self.seed, 0, 2**64 - 1)]
+        require_whole("count", self.count, 1, MAX_COUNT)
+        require_whole("seed", self.seed, 0, 2**64 - 1)
         if self.size is not None:
-            if len(self.size) != 2:
-                raise InputError(f"size must be (width, height), not {self.size}")
-            whole += [("each side of size", side, 1, _core.MAX_SIDE) for side in self.size]
-        for name, value, least, most in whole:
-            if not isinstance(value, Integral):
-                raise InputError(f"{name} must be a whole number, not {value!r}")
-            require_between(name, value, least, most)
+            object.__setattr__(self, "size", as_size("size", self.size, _core.MAX_SIDE))

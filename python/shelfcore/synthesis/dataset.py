@@ -11,11 +11,13 @@ import numpy as np
 import PIL.Image
 
 from shelfcore.batch import RunOptions, run_job
-from shelfcore.errors import require_between, require_one_of
+from shelfcore.errors import require_one_of, require_whole
 from shelfcore.files import PathLike, write_atomically
 from shelfcore.formats import FORMATS, FormatName, coco
 from shelfcore.formats.annotations import AnnotatedImage
 from shelfcore.images import Size, encode_jpeg, size_of
+from shelfcore.synthesis.advice import note_missing_products, note_stretching
+from shelfcore.synthesis.config import MAX_COUNT
 from shelfcore.synthesis.contact_sheet import contact_sheet
 from shelfcore.synthesis.synthesizer import Synthesizer
 
@@ -23,7 +25,9 @@ Classes: TypeAlias = Literal["one", "product"]
 
 CONTACT_SHEET = "contact-sheet.jpg"
 _SCENES_ON_SHEET = 8
-_ANY_STEM = f"scene_{'[0-9]' * 6}*"
+_DIGITS = 6
+# No `*`, which would also match a user's "scene_000001 copy.jpg".
+_ANY_STEM = [f"scene_{'[0-9]' * n}" for n in range(_DIGITS, len(str(MAX_COUNT - 1)) + 1)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +47,7 @@ class DatasetConfig:
     def __post_init__(self) -> None:
         require_one_of("format", self.format, FORMATS)
         require_one_of("classes", self.classes, get_args(Classes))
-        require_between("jpeg_quality", self.jpeg_quality, 1, 100)
+        require_whole("jpeg_quality", self.jpeg_quality, 1, 100)
 
 
 def write_dataset(
@@ -92,7 +96,7 @@ class _DatasetJob:
 
     def outputs(self) -> list[str]:
         names = (*self.format.FILES, CONTACT_SHEET, *self.pictures)
-        return [name.format(stem=_ANY_STEM) for name in names]
+        return list(dict.fromkeys(name.format(stem=stem) for name in names for stem in _ANY_STEM))
 
     def run(self, index: int) -> _Written:
         scene = self.synthesizer[index]
@@ -122,17 +126,18 @@ class _DatasetJob:
         return [path.stat().st_size for path in paths if path.is_file()] == record.file_sizes
 
     def collect(self, records: Iterable[_Written]) -> int:
+        note_stretching(self.synthesizer)
         shown = map(self.synthesizer.__getitem__, range(min(_SCENES_ON_SHEET, self.task_count)))
         with write_atomically(self.out / CONTACT_SHEET) as file:
             file.write(encode_jpeg(contact_sheet(shown)))
         by_product = self.config.classes == "product"
-        box_count = 0
+        catalog = self.synthesizer.catalog
+        boxes_per_product = np.zeros(len(catalog.products), np.int64)
 
         def annotated() -> Iterator[AnnotatedImage]:
-            nonlocal box_count
             for index, record in enumerate(records):
                 products = np.frombuffer(record.product_ids, np.int64)
-                box_count += len(products)
+                np.add.at(boxes_per_product, products, 1)
                 runs = record.mask_runs
                 yield AnnotatedImage(
                     self._names(index)[0],
@@ -143,9 +148,10 @@ class _DatasetJob:
                     None if runs is None else [np.frombuffer(mask, np.int32) for mask in runs],
                 )
 
-        class_names = self.synthesizer.catalog.products if by_product else ["object"]
+        class_names = catalog.products if by_product else ["object"]
         self.format.write(self.out, class_names, annotated())
-        return box_count
+        note_missing_products(self.synthesizer, boxes_per_product)
+        return int(boxes_per_product.sum())
 
     def _names(self, index: int) -> list[str]:
-        return [name.format(stem=f"scene_{index:06d}") for name in self.pictures]
+        return [name.format(stem=f"scene_{index:0{_DIGITS}d}") for name in self.pictures]

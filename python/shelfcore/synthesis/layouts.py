@@ -4,11 +4,12 @@ import logging
 from dataclasses import dataclass
 
 from shelfcore import _core
-from shelfcore.boxes import Boxes
+from shelfcore.boxes import Boxes, as_boxes
 from shelfcore.errors import InputError
 from shelfcore.files import PathLike
 from shelfcore.formats import read_annotations
-from shelfcore.images import Size
+from shelfcore.formats.annotations import MAX_IMAGE_SIDE
+from shelfcore.images import Size, as_size
 
 _log = logging.getLogger(__name__)
 
@@ -20,6 +21,10 @@ class Layout:
     size: Size
     xyxy: Boxes
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", as_size("a layout's size", self.size, MAX_IMAGE_SIDE))
+        object.__setattr__(self, "xyxy", as_boxes(self.xyxy))
+
 
 def read_layouts(path: PathLike) -> list[Layout]:
     """A layout for each image that has boxes, from SKU-110K CSV, COCO, YOLO or Pascal VOC."""
@@ -30,11 +35,15 @@ def read_layouts(path: PathLike) -> list[Layout]:
                 f"{image.file_name} has {len(image.xyxy)} boxes; the limit is {_core.MAX_BOXES}"
             )
             raise InputError(problem, path)
-    layouts = [Layout(image.size, image.xyxy) for image in images if len(image.xyxy)]
+    layouts = [Layout(image.size, image.xyxy) for image in images if _has_room(image.xyxy)]
     if not layouts:
-        raise InputError("holds no boxes", path)
+        raise InputError(f"holds no box of over {_core.STRAY_SIDE:g} pixels a side", path)
     if len(layouts) < len(images):
         _log.warning(
             "%s: %d images have no boxes and give no layout", path, len(images) - len(layouts)
         )
     return layouts
+
+
+def _has_room(xyxy: Boxes) -> bool:
+    return bool((xyxy[:, 2:] - xyxy[:, :2] > _core.STRAY_SIDE).all(axis=1).any())

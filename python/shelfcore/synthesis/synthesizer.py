@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shelfcore import _core
-from shelfcore.boxes import Boxes, Floats, Indices, as_boxes
+from shelfcore.boxes import Boxes, Floats, Indices
 from shelfcore.errors import InputError
 from shelfcore.files import digest
 from shelfcore.formats.annotations import number_distinct
@@ -62,19 +62,26 @@ class Synthesizer:
     ) -> None:
         self.catalog = catalog
         self.backgrounds = backgrounds
-        self.layouts = tuple(Layout(layout.size, as_boxes(layout.xyxy)) for layout in layouts)
+        self.layouts = tuple(layouts)
         self.config = config or SynthesisConfig()
-        self._sizes = [self.config.size or size for size in backgrounds.sizes]
+        self.scene_sizes = [self.config.size or size for size in backgrounds.sizes]
+        for source, (width, height) in zip(backgrounds.sources, self.scene_sizes, strict=True):
+            if max(width, height) > _core.MAX_SIDE:
+                raise InputError(
+                    f"a background of {width} x {height} is over {_core.MAX_SIDE} pixels a side; "
+                    "give a size for the scenes",
+                    source if isinstance(source, Path) else None,
+                )
         self._composer = _core.Composer(
             [item.cutout.sprite for item in catalog.items],
             _similarity(catalog, self.config),
-            self._sizes,
+            self.scene_sizes,
             [(layout.size, layout.xyxy) for layout in self.layouts],
             self.config,
         )
         # Backgrounds are drawn uniformly, so keeping the first that fit is as good as any policy,
         # and needs no lock for a fork to copy.
-        total_bytes = np.cumsum([3 * width * height for width, height in self._sizes])
+        total_bytes = np.cumsum([3 * width * height for width, height in self.scene_sizes])
         self._cacheable = max(1, int((total_bytes <= _BACKGROUND_CACHE_BYTES).sum()))
         self._cache: dict[int, Image] = {}
 
@@ -104,7 +111,9 @@ class Synthesizer:
             "items": digest(item.cutout.sprite.premultiplied().tobytes() for item in items),
             "products": digest(f"{i.product, i.category, i.cutout.size}".encode() for i in items),
             "embeddings": digest([np.asarray(self.catalog.embeddings, np.float32).tobytes()]),
-            "backgrounds": digest(s if isinstance(s, Path) else s.tobytes() for s in sources),
+            "backgrounds": digest(
+                s if isinstance(s, Path) else f"{s.shape}".encode() + s.tobytes() for s in sources
+            ),
             "layouts": digest(f"{x.size}".encode() + x.xyxy.tobytes() for x in self.layouts),
             **{name: str(value) for name, value in asdict(self.config).items()},
         }
@@ -118,7 +127,7 @@ class Synthesizer:
     def _background(self, number: int) -> Image:
         image = self._cache.get(number)
         if image is None:
-            image = resize(read_image(self.backgrounds.sources[number]), self._sizes[number])
+            image = resize(read_image(self.backgrounds.sources[number]), self.scene_sizes[number])
             if number < self._cacheable:
                 self._cache[number] = image
         return image
