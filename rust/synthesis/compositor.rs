@@ -67,7 +67,7 @@ pub fn composite(
             pasted,
         ));
     }
-    let mut coverage = Coverage::new(canvas.size);
+    let mut coverage = Coverage::with_capacity(canvas.size, footprints.len(), pasted);
     for footprint in &footprints {
         let Some(footprint) = footprint else {
             coverage.push([0, 0], [0, 0], 0);

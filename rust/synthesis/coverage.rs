@@ -27,11 +27,11 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub(super) fn new(size: [usize; 2]) -> Self {
+    pub(super) fn with_capacity(size: [usize; 2], items: usize, bits: u64) -> Self {
         Self {
             size,
-            patches: Vec::new(),
-            words: Vec::new(),
+            patches: Vec::with_capacity(items),
+            words: Vec::with_capacity((bits / 64) as usize),
         }
     }
 
