@@ -16,6 +16,7 @@ __version__: str
 CELL: int
 MAX_SIDE: int
 MAX_BOXES: int
+STRAY_SIDE: float
 
 def simd_levels() -> list[str]:
     """The instruction sets that this CPU runs, slowest first."""
