@@ -8,6 +8,8 @@ from cyclopts import App, CycloptsError, Parameter
 
 from shelfcore import __version__
 from shelfcore.cli.synth import synth
+from shelfcore.cli.verifier import verifier
+from shelfcore.cli.verify import verify
 from shelfcore.errors import ShelfcoreError
 
 app = App(
@@ -18,6 +20,8 @@ app = App(
     result_action="return_int_as_exit_code_else_zero",
 )
 app.command(synth)
+app.command(verify)
+app.command(verifier)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,0 +1,70 @@
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from cyclopts import App
+
+from shelfcore.batch import RunOptions
+from shelfcore.cli.verify import VerifierFlags, share_cores
+from shelfcore.errors import OutputError
+from shelfcore.verification.config import VerifierConfig
+
+verifier = App(name="verifier", help="Measure display verification on labelled photos.")
+
+
+@verifier.command
+def evaluate(
+    labels: Path,
+    /,
+    *,
+    calibrate: bool = False,
+    verdicts: Path | None = None,
+    workers: int | None = None,
+    quiet: bool = False,
+    config: VerifierFlags = None,
+) -> None:
+    """Print accuracy, precision, recall and F1 for displays and for parts.
+
+    Args:
+        labels: A CSV of photo, template, part, present and, if you like, kind.
+        calibrate: Use the method count, and choose its two thresholds on these photos.
+        verdicts: Write each label with its verdict and reason to this CSV file.
+        workers: Threads to use. One for each core by default.
+        quiet: Show no progress bar.
+    """
+    from shelfcore.verification import evaluation  # slow to import
+
+    if verdicts and verdicts.resolve() == labels.resolve():
+        raise OutputError("holds the labels; give --verdicts another file", verdicts)
+    if calibrate:
+        config = replace(config or VerifierConfig(), method="count")
+    share_cores(workers)
+    result = evaluation.evaluate_verifier(labels, config, RunOptions(workers=workers, quiet=quiet))
+    for title, score in (("Displays", result.displays), ("Parts", result.parts)):
+        rows = ((name, *score(protocol)) for protocol, name in evaluation.PROTOCOLS.items())
+        _print_table((title, "cases", "accuracy", "precision", "recall", "F1"), rows)
+    if absent := result.absent_parts():
+        totals = {kind: sum(calls.values()) for kind, calls in absent.items()}
+        _print_table(
+            ("Absent, in a found display", "cases", "present", "missing", "unknown"),
+            ((kind, n, *(c / n for c in absent[kind].values())) for kind, n in totals.items()),
+        )
+    if (rejected := result.recoloured_rejected()) is not None:
+        print(f"Recoloured parts not called present: {rejected:.3f}")
+    if verdicts:
+        result.write_verdicts(verdicts)
+    if calibrate:
+        best, displays, parts = evaluation.calibrate_counts(result)
+        print(f"On these photos, display F1 is {displays.f1:.3f} and part F1 {parts.f1:.3f} with:")
+        learned = "" if best.extractor == "rootsift" else f" --extractor {best.extractor}"
+        print(
+            f"--method count{learned} --display-threshold {best.display_threshold} "
+            f"--part-threshold {best.part_threshold}"
+        )
+
+
+def _print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    for name, *values in (header, *rows):
+        cells = (f"{v:.3f}".replace("nan", "-") if isinstance(v, float) else v for v in values)
+        print(f"{name:<26}" + "".join(f"{cell:>11}" for cell in cells))
+    print()

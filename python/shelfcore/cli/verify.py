@@ -1,0 +1,55 @@
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from cyclopts import Parameter
+
+from shelfcore.batch import RunOptions
+from shelfcore.verification.config import VerifierConfig
+
+VerifierFlags: TypeAlias = Annotated[VerifierConfig | None, Parameter(name="*", group="Verifier")]
+
+_ERRORS_SHOWN = 10
+
+
+def share_cores(workers: int | None) -> None:
+    """Workers fill the cores, so OpenCV's own threads would only get in their way."""
+    import cv2  # slow to import
+
+    if workers != 1:
+        cv2.setNumThreads(1)
+
+
+def verify(
+    template: Path,
+    /,
+    *photos: Path,
+    out: Path,
+    manifest: Path | None = None,
+    config: VerifierFlags = None,
+    options: Annotated[RunOptions | None, Parameter(name="*", group="Running")] = None,
+) -> int:
+    """Say which parts of a display each photo shows, in tables and in a report.
+
+    After an interruption, the same command resumes. The exit status is 1 if a photo was unreadable.
+
+    Args:
+        template: A template file, or a folder with one for each campaign.
+        photos: Photos, and folders of them.
+        out: The folder to write.
+        manifest: A CSV of photo, store, visit and expected campaign, for totals by visit and store.
+    """
+    from shelfcore.verification.audit import audit_photos  # slow to import
+
+    start = time.perf_counter()
+    share_cores(options.workers if options else None)
+    summary = audit_photos(template, photos, out, manifest=manifest, config=config, options=options)
+    for line in summary.errors[:_ERRORS_SHOWN]:
+        print("error:", line, file=sys.stderr)
+    total, seconds = sum(summary.verdicts.values()), time.perf_counter() - start
+    verdicts = ", ".join(f"{n:,} {name}" for name, n in reversed(summary.verdicts.items()) if n)
+    print(f"{total:,} {'photo' if total == 1 else 'photos'} in {seconds:.1f} s: {verdicts}")
+    print(f"{summary.retakes:,} to retake, {summary.duplicates:,} sent twice")
+    print(f"Look at {summary.report}")
+    return 1 if summary.errors else 0

@@ -1,0 +1,60 @@
+"""Finds photos that were sent twice, also after resizing or recompression.
+
+A copy agrees with its original in every cell of a small thumbnail. A perceptual hash looks only at
+the whole, and so would take a shelf that lost one strip for the same photo.
+"""
+
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+
+from shelfcore.images import Image
+
+_SIDE = 64
+_SKETCH_SIDE = 8
+_MOST_DIFFERENCE = 9  # grey levels
+_MOST_CANDIDATES = 16
+
+
+def thumbnail(grey: Image) -> bytes:
+    # Smoothing before the last halving hides the aliasing of a crudely resized copy.
+    smooth = cv2.GaussianBlur(_shrink(grey, 2 * _SIDE), (0, 0), 1)
+    return _shrink(np.asarray(smooth, np.uint8), _SIDE).tobytes()
+
+
+class CopyFinder:
+    """Holds a 64-byte sketch of each original in memory, and its thumbnail in `scratch`."""
+
+    def __init__(self, capacity: int, scratch: BinaryIO) -> None:
+        self._sketches = np.empty((capacity, _SKETCH_SIDE**2), np.uint8)
+        self._names: list[str] = []
+        self._scratch = scratch
+
+    def original_of(self, name: str, pixels: bytes) -> str | None:
+        """The earlier picture with this thumbnail. If there is none, this one is remembered."""
+        cells = np.frombuffer(pixels, np.uint8)
+        sketch = _shrink(cells.reshape(_SIDE, _SIDE), _SKETCH_SIDE).reshape(1, -1)
+        count = len(self._names)
+        for number in self._candidates(sketch) if count else ():
+            self._scratch.seek(number * cells.size)
+            earlier = np.frombuffer(self._scratch.read(cells.size), np.uint8)
+            if cv2.norm(cells, earlier, cv2.NORM_INF) <= _MOST_DIFFERENCE:
+                return self._names[number]
+        self._sketches[count] = sketch
+        self._names.append(name)
+        self._scratch.seek(count * cells.size)
+        self._scratch.write(pixels)
+        return None
+
+    def _candidates(self, sketch: Image) -> list[int]:
+        known = self._sketches[: len(self._names)]
+        distances, numbers = cv2.batchDistance(
+            sketch, known, cv2.CV_32S, normType=cv2.NORM_L1, K=_MOST_CANDIDATES
+        )
+        near: list[int] = numbers[distances <= _MOST_DIFFERENCE * sketch.size].tolist()
+        return near
+
+
+def _shrink(grey: Image, side: int) -> Image:
+    return np.asarray(cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA), np.uint8)

@@ -1,0 +1,48 @@
+"""The templates and photos that a user's files and folders stand for."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from shelfcore.errors import InputError
+from shelfcore.files import PathLike, find_files
+from shelfcore.images import find_images
+from shelfcore.verification.template import Template
+
+PICTURE_FOLDER = "report-pictures"
+
+
+class Campaign(NamedTuple):
+    path: Path
+    template: Template
+
+
+def open_campaigns(source: PathLike) -> dict[str, Campaign]:
+    campaigns: dict[str, Campaign] = {}
+    for path in find_files(source, {".json"}) if Path(source).is_dir() else [Path(source)]:
+        template = Template.open(path)
+        if earlier := campaigns.get(template.name):
+            raise InputError(f"names the same campaign as {earlier.path}; rename one", path)
+        campaigns[template.name] = Campaign(path, template)
+    if not campaigns:
+        raise InputError("holds no template (.json)", source)
+    return campaigns
+
+
+def find_photos(sources: Iterable[PathLike]) -> list[Path]:
+    """Each file once, in the order given, and never the pictures of a report."""
+    photos: dict[Path, Path] = {}
+    for source in map(Path, sources):
+        if not source.exists():
+            raise InputError("no such file or folder", source)
+        for path in find_images(source) if source.is_dir() else [source]:
+            if path.parent.name != PICTURE_FOLDER:
+                photos.setdefault(location(path), path)
+    if not photos:
+        raise InputError("there is no photo to verify")
+    return list(photos.values())
+
+
+def location(path: Path) -> Path:
+    """One spelling for each entry of a folder. A link to a photo is a photo of its own."""
+    return path.parent.resolve() / path.name

@@ -1,0 +1,193 @@
+"""Verify a batch of photos on the shared runner."""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+import msgspec
+
+from shelfcore.batch import RunOptions, map_in_order, run_job
+from shelfcore.errors import InputError
+from shelfcore.files import PathLike, digest, write_atomically
+from shelfcore.formats.table import write_table
+from shelfcore.verification.audit import report
+from shelfcore.verification.audit.duplicates import CopyFinder, thumbnail
+from shelfcore.verification.audit.inputs import Campaign, find_photos, open_campaigns
+from shelfcore.verification.audit.manifest import Entry, read_manifest
+from shelfcore.verification.audit.records import (
+    VERDICTS,
+    CampaignRecord,
+    PhotoRecord,
+    Verdict,
+    read_results,
+    result_rows,
+)
+from shelfcore.verification.audit.visits import StoreTotal, VisitTotal, total_stores, total_visits
+from shelfcore.verification.audit.workers import with_default_workers
+from shelfcore.verification.config import VerifierConfig
+from shelfcore.verification.photo import Photo
+from shelfcore.verification.verifier import Verifier
+
+_RECORDS, _PARTS, _VISITS, _STORES = "results.jsonl", "results.csv", "visits.csv", "stores.csv"
+
+
+@dataclass(frozen=True)
+class AuditSummary:
+    verdicts: dict[Verdict, int]
+    """The number of photos with each, worst first."""
+    retakes: int
+    duplicates: int
+    errors: list[str]
+    """A line for each photo that could not be read."""
+    visits: list[VisitTotal]
+    stores: list[StoreTotal]
+    report: Path
+
+
+def audit_photos(
+    templates: PathLike,
+    photos: PathLike | Iterable[PathLike],
+    out: PathLike,
+    *,
+    manifest: PathLike | None = None,
+    config: VerifierConfig | None = None,
+    options: RunOptions | None = None,
+) -> AuditSummary:
+    """Check files and folders of photos against a template, or against a folder of them.
+
+    Writes results.jsonl, results.csv and report.html, and with a manifest also visits.csv and
+    stores.csv. The same call resumes an interrupted run.
+    """
+    config = config or VerifierConfig()
+    options = with_default_workers(options, config)
+    campaigns = open_campaigns(templates)
+    paths = find_photos([photos] if isinstance(photos, str | os.PathLike) else photos)
+    entries = read_manifest(manifest, paths, campaigns) if manifest else [*map(Entry, paths)]
+    if len(campaigns) == 1:
+        entries = [entry._replace(expected=tuple(campaigns)) for entry in entries]
+    return run_job(_AuditJob(campaigns, entries, Path(out), config, options.workers), options)
+
+
+class _Examined(msgspec.Struct, array_like=True):
+    """A photo's entry in the journal."""
+
+    record: PhotoRecord
+    file_stamp: list[int]
+    thumbnail: bytes | None = None
+
+
+class _AuditJob:
+    title = "Verifying photos"
+    tasks_per_chunk = 1
+    record_type = _Examined
+
+    def __init__(
+        self,
+        campaigns: dict[str, Campaign],
+        entries: Sequence[Entry],
+        out: Path,
+        config: VerifierConfig,
+        workers: int | None,
+    ) -> None:
+        self.campaigns = campaigns
+        self.entries = entries
+        self.out = out
+        self.config = config
+        self.task_count = len(entries)
+        first, *others = (campaign.template for campaign in campaigns.values())
+        prepare = partial(Verifier, config=config)
+        # The first on its own, or each thread would load an extractor that no other shares.
+        self.verifiers = [prepare(first), *map_in_order(prepare, others, workers)]
+
+    def fingerprint(self) -> dict[str, str]:
+        templates = (
+            content
+            for path, template in self.campaigns.values()
+            for content in (template.name.encode(), path, template.image.tobytes())
+        )
+        return {
+            "templates": digest(templates),
+            "photos": digest(os.fsencode(entry.photo) for entry in self.entries),
+            "manifest": digest(msgspec.json.encode(entry[1:]) for entry in self.entries),
+        } | {name: str(value) for name, value in asdict(self.config).items()}
+
+    def outputs(self) -> list[str]:
+        return [report.REPORT, _RECORDS, _PARTS, _VISITS, _STORES, *report.PICTURES]
+
+    def run(self, index: int) -> _Examined:
+        entry = self.entries[index]
+        # A file's name need not be valid text, but JSON must be.
+        name = os.fsencode(entry.photo.as_posix()).decode(errors="replace")
+        record = PhotoRecord(photo=name, store=entry.store, visit=entry.visit)
+        stamp = _stamp(entry.photo)
+        try:
+            photo = Photo(entry.photo)
+        except InputError as error:
+            record.error = error.problem
+            return _Examined(record, stamp)
+        for verifier in self.verifiers:
+            result = verifier.verify(photo)
+            expected = result.campaign in entry.expected
+            if expected or result.present:
+                record.campaigns.append(CampaignRecord.of(result, verifier.template, expected))
+        judged = [shown for shown in record.campaigns if shown.expected] or record.campaigns
+        record.verdict = min((c.verdict for c in judged), key=VERDICTS.index, default="absent")
+        record.compliance = round(fmean([shown.compliance for shown in judged] or [0]), 4)
+        record.size, record.retake = photo.size, photo.retake
+        report.write_picture(self.out / report.photo_picture(index), photo.colour)
+        return _Examined(record, stamp, thumbnail(photo.grey.level(0)))
+
+    def is_intact(self, index: int, record: _Examined) -> bool:
+        drawn = record.thumbnail is None or (self.out / report.photo_picture(index)).is_file()
+        return drawn and record.file_stamp == _stamp(self.entries[index].photo)
+
+    def collect(self, records: Iterable[_Examined]) -> AuditSummary:
+        verdicts, errors = Counter[Verdict](), []
+        retakes = duplicates = 0
+        with (
+            write_atomically(self.out / _RECORDS) as file,
+            tempfile.TemporaryFile(dir=self.out) as scratch,
+        ):
+            copies = CopyFinder(self.task_count, scratch)
+            for examined in records:
+                record = examined.record
+                if examined.thumbnail is None:
+                    errors.append(f"{record.photo}: {record.error}")
+                else:
+                    record.duplicate_of = copies.original_of(record.photo, examined.thumbnail)
+                verdicts[record.verdict] += 1
+                retakes += record.retake is not None
+                duplicates += record.duplicate_of is not None
+                file.write(msgspec.json.encode(record) + b"\n")
+
+        # Reading the records back for each output keeps them out of memory.
+        written = partial(read_results, self.out / _RECORDS)
+        self._write_table(_PARTS, result_rows(written()))
+        visits = total_visits(self.entries, written(), self.campaigns)
+        stores = total_stores(visits)
+        if visits:
+            self._write_table(_VISITS, [VisitTotal._fields, *visits])
+            self._write_table(_STORES, [StoreTotal._fields, *stores])
+        run_id = digest([self.out / _RECORDS])
+        report.write_report(self.out, run_id, self.campaigns, written(), visits, stores)
+        counts = {verdict: verdicts[verdict] for verdict in VERDICTS}
+        page = self.out / report.REPORT
+        return AuditSummary(counts, retakes, duplicates, errors, visits, stores, page)
+
+    def _write_table(self, name: str, rows: Iterable[Iterable[object]]) -> None:
+        with write_atomically(self.out / name) as file:
+            write_table(file, rows)
+
+
+def _stamp(path: Path) -> list[int]:
+    """Changes when the file does, at far less cost than a digest."""
+    try:
+        status = path.stat()
+    except OSError:
+        return []
+    return [status.st_size, status.st_mtime_ns]

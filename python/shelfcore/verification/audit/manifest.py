@@ -1,0 +1,73 @@
+"""The table that says where and when each photo was taken, and what it should show."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from shelfcore.files import PathLike, beside
+from shelfcore.formats.table import Column, read_table
+from shelfcore.verification.audit.inputs import location
+
+PHOTO_COLUMN = Column("photo", ("image", "file", "file_name", "path", "photo_path", "picture"))
+_COLUMNS = (
+    PHOTO_COLUMN,
+    Column("store", ("store_id", "store_name", "store_code", "shop", "outlet")),
+    Column("visit", ("visit_id", "visit_date", "date"), required=False),
+    Column("campaign", ("expected_campaign", "expected", "template"), required=False),
+)
+_log = logging.getLogger(__name__)
+
+
+class Entry(NamedTuple):
+    photo: Path
+    store: str | None = None
+    visit: str | None = None
+    expected: tuple[str, ...] = ()
+
+
+def read_manifest(
+    path: PathLike, photos: Sequence[Path], campaigns: Collection[str]
+) -> list[Entry]:
+    """An entry for each photo, then for each listed file that never arrived."""
+    table = read_table(path, _COLUMNS)
+    entries = {location(photo): Entry(photo) for photo in photos}
+    by_name = defaultdict(list)
+    for place in entries:
+        by_name[place.name].append(place)
+    left_out = 0
+    cells = (table.text(c.name, default=None if c.required else "") for c in _COLUMNS)
+    for record, (name, store, visit, campaign) in enumerate(zip(*cells, strict=True)):
+        expected = [campaign] if campaign in campaigns else _named(campaign, campaigns)
+        if campaign and len(expected) != 1:
+            known = ", ".join(list(campaigns)[:10])
+            raise table.error(record, f"the campaign {campaign!r} is none of these: {known}")
+        photo = beside(path, name)
+        place = location(photo)
+        if place not in entries:
+            if photo.exists():
+                left_out += 1
+                continue
+            ending = beside("", name).parts
+            fitting = [p for p in by_name[photo.name] if p.parts[-len(ending) :] == ending]
+            if len(fitting) > 1:
+                first, second = (entries[p].photo for p in fitting[:2])
+                raise table.error(record, f"{name} may be {first} or {second}; add its folder")
+            place = fitting[0] if fitting else place
+        earlier = entries.get(place, Entry(photo))
+        if earlier.store and (earlier.store, earlier.visit) != (store, visit or None):
+            raise table.error(record, f"{name} is already listed for another store or visit")
+        expected = list(dict.fromkeys([*earlier.expected, *expected]))
+        entries[place] = Entry(earlier.photo, store, visit or None, tuple(expected))
+    if left_out:
+        _log.warning("%s: rows for photos that are not in this run: %d", path, left_out)
+    if unlisted := [entry.photo for entry in entries.values() if entry.store is None]:
+        _log.warning("%s: photos in no visit: %d, such as %s", path, len(unlisted), unlisted[0])
+    return list(entries.values())
+
+
+def _named(typed: str, campaigns: Collection[str]) -> list[str]:
+    """People type a campaign in another case, or as its template's file."""
+    name = beside("", typed).name.casefold().removesuffix(".json")
+    return [campaign for campaign in campaigns if campaign.casefold() == name]

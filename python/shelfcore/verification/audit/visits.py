@@ -1,0 +1,136 @@
+"""One verdict for all the photos of a visit, and totals for each store."""
+
+import io
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from statistics import fmean
+from typing import NamedTuple, TypeAlias
+
+import cv2
+import numpy as np
+
+from shelfcore.files import natural_order
+from shelfcore.images import read_image
+from shelfcore.verification.audit.duplicates import CopyFinder, thumbnail
+from shelfcore.verification.audit.inputs import Campaign
+from shelfcore.verification.audit.manifest import Entry
+from shelfcore.verification.audit.records import VERDICTS, PhotoRecord, Verdict, verdict_on
+from shelfcore.verification.result import Status, compliance
+from shelfcore.verification.template import Template
+
+_Statuses: TypeAlias = dict[str, Status]
+_BEST_FIRST: tuple[Status, ...] = ("present", "missing", "unknown")
+
+
+class VisitTotal(NamedTuple):
+    store: str
+    visit: str
+    campaign: str
+    verdict: Verdict
+    compliance: float
+    missing: str
+    unknown: str
+    photos: int
+    retakes: int
+    duplicates: int
+    errors: int
+
+
+class StoreTotal(NamedTuple):
+    store: str
+    visits: int
+    compliance: float
+    compliant: int
+    uncertain: int
+    incomplete: int
+    absent: int
+    error: int
+
+
+@dataclass
+class _Visit:
+    expected: set[str] = field(default_factory=set)
+    views: dict[str, list[_Statuses]] = field(default_factory=dict)
+    """For each campaign, the parts in every photo that shows it."""
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+def total_visits(
+    entries: Iterable[Entry], records: Iterable[PhotoRecord], campaigns: Mapping[str, Campaign]
+) -> list[VisitTotal]:
+    """A row for each campaign that a visit should show, or else for each that it does."""
+    visits = defaultdict[tuple[str, str], _Visit](_Visit)
+    for entry, record in zip(entries, records, strict=True):
+        if entry.store is not None:
+            visit = visits[entry.store, entry.visit or ""]
+            visit.expected.update(entry.expected)
+            visit.counts.update(
+                photos=1,
+                retakes=bool(record.retake),
+                duplicates=bool(record.duplicate_of),
+                errors=bool(record.error),
+            )
+            for shown in filter(lambda campaign: campaign.present, record.campaigns):
+                statuses = {name: part.status for name, part in shown.parts.items()}
+                visit.views.setdefault(shown.campaign, []).append(statuses)
+    twins_in = cache(find_twins)
+
+    def totals(store: str, name: str, visit: _Visit) -> Iterator[VisitTotal]:
+        counts = {key: int(count) for key, count in visit.counts.items()}
+        unseen: Verdict = "error" if counts["errors"] == counts["photos"] else "absent"
+        for campaign in sorted(visit.expected or visit.views or [""]):
+            if campaign not in visit.views:
+                yield VisitTotal(store, name, campaign, unseen, 0.0, "", "", **counts)
+                continue
+            template = campaigns[campaign].template
+            merged = merge_views(visit.views[campaign], twins_in(template))
+            missing, unknown = (
+                "; ".join(part for part in merged if merged[part] == status)
+                for status in _BEST_FIRST[1:]
+            )
+            verdict = verdict_on(template, merged)
+            score = round(compliance(template.parts, merged), 4)
+            yield VisitTotal(store, name, campaign, verdict, score, missing, unknown, **counts)
+
+    rows = (row for key, visit in visits.items() for row in totals(*key, visit))
+    return sorted(rows, key=lambda row: (VERDICTS.index(row.verdict), row.compliance))
+
+
+def merge_views(views: list[_Statuses], twins: Iterable[list[str]]) -> _Statuses:
+    """A part is present if any photo shows it, and else missing if any shows its empty place."""
+    merged = {name: min((view[name] for view in views), key=_BEST_FIRST.index) for name in views[0]}
+    # Two photos may give one strip two names, so identical parts count only when seen together.
+    for names in twins:
+        fullest = max(views, key=lambda view: sum(view[name] == "present" for name in names))
+        for name in names:
+            if merged[name] == "present":
+                merged[name] = fullest[name]
+    return merged
+
+
+def find_twins(template: Template) -> list[list[str]]:
+    """The parts' names, grouped by identical artwork."""
+    finder, groups = CopyFinder(len(template.parts), io.BytesIO()), defaultdict(list)
+    for part in template.parts:
+        grey = cv2.cvtColor(read_image(template.crop(part)), cv2.COLOR_RGB2GRAY)
+        original = finder.original_of(part.name, thumbnail(np.asarray(grey, np.uint8)))
+        groups[original or part.name].append(part.name)
+    return list(groups.values())
+
+
+def total_stores(visits: Iterable[VisitTotal]) -> list[StoreTotal]:
+    by_store = defaultdict(list)
+    for visit in visits:
+        by_store[visit.store].append(visit)
+    totals = (
+        StoreTotal(
+            store,
+            len({row.visit for row in rows}),
+            round(fmean(row.compliance for row in rows), 4),
+            *(sum(row.verdict == verdict for row in rows) for verdict in reversed(VERDICTS)),
+        )
+        for store, rows in by_store.items()
+    )
+    return sorted(totals, key=lambda total: (total.compliance, natural_order(total.store)))
