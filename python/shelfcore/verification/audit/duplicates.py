@@ -13,7 +13,9 @@ from shelfcore.images import Image
 
 _SIDE = 64
 _SKETCH_SIDE = 8
-_MOST_DIFFERENCE = 9  # grey levels
+_MOST_DIFFERENCE = 7  # grey levels
+# Resizing can move an edge by part of a pixel, so this share of the local contrast is allowed too.
+_EDGE_ALLOWANCE = 0.1
 _MOST_CANDIDATES = 16
 
 
@@ -33,13 +35,15 @@ class CopyFinder:
 
     def original_of(self, name: str, pixels: bytes) -> str | None:
         """The earlier picture with this thumbnail. If there is none, this one is remembered."""
-        cells = np.frombuffer(pixels, np.uint8)
-        sketch = _shrink(cells.reshape(_SIDE, _SIDE), _SKETCH_SIDE).reshape(1, -1)
+        cells = np.frombuffer(pixels, np.uint8).reshape(_SIDE, _SIDE)
+        contrast = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        allowed = _MOST_DIFFERENCE + _EDGE_ALLOWANCE * contrast
+        sketch = _shrink(cells, _SKETCH_SIDE).reshape(1, -1)
         count = len(self._names)
         for number in self._candidates(sketch) if count else ():
             self._scratch.seek(number * cells.size)
             earlier = np.frombuffer(self._scratch.read(cells.size), np.uint8)
-            if cv2.norm(cells, earlier, cv2.NORM_INF) <= _MOST_DIFFERENCE:
+            if (cv2.absdiff(cells, earlier.reshape(cells.shape)) <= allowed).all():
                 return self._names[number]
         self._sketches[count] = sketch
         self._names.append(name)
