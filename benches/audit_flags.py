@@ -52,7 +52,7 @@ def main(paths):
     finder = CopyFinder(len(paths) * (1 + len(COPIES)), io.BytesIO())
 
     def original_of(name, image):
-        return finder.original_of(name, thumbnail(Photo(image).grey.level(0)))
+        return finder.original_of(name, thumbnail(Photo(image).colour))
 
     for path in paths:
         image = read_image(path)

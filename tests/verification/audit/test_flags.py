@@ -19,8 +19,8 @@ def scenes():
 
 def originals(images):
     finder = CopyFinder(len(images), io.BytesIO())
-    greys = (Photo(image).grey.level(0) for image in images)
-    return [finder.original_of(str(n), thumbnail(grey)) for n, grey in enumerate(greys)]
+    thumbnails = (thumbnail(Photo(image).colour) for image in images)
+    return [finder.original_of(str(n), pixels) for n, pixels in enumerate(thumbnails)]
 
 
 def test_copies_point_to_their_originals(scenes):
@@ -39,7 +39,7 @@ def test_same_view_without_one_strip_is_no_copy(scenes, monkeypatch):
 
 
 def test_original_is_found_among_many():
-    thumbnails = np.random.default_rng(0).integers(256, size=(500, 64 * 64), dtype=np.uint8)
+    thumbnails = np.random.default_rng(0).integers(256, size=(500, 64 * 64 * 3), dtype=np.uint8)
     finder = CopyFinder(500, io.BytesIO())
     assert not any(finder.original_of(str(n), t.tobytes()) for n, t in enumerate(thumbnails))
     assert finder.original_of("copy", (thumbnails[321] | 3).tobytes()) == "321"

@@ -10,32 +10,36 @@ import cv2
 import numpy as np
 
 from shelfcore.images import Image
+from shelfcore.verification.pyramid import Pyramid
 
 _SIDE = 64
-_SKETCH_SIDE = 8
-_MOST_DIFFERENCE = 7  # grey levels
+_LEAST_SOURCE_SIDE = 700  # halving drops odd rows, which must stay a sliver of a cell
+_SKETCH_SIDE = 6
+_MOST_DIFFERENCE = 8  # of 255
 # Resizing can move an edge by part of a pixel, so this share of the local contrast is allowed too.
 _EDGE_ALLOWANCE = 0.1
 _MOST_CANDIDATES = 16
 
 
-def thumbnail(grey: Image) -> bytes:
+def thumbnail(rgb: Pyramid) -> bytes:
+    large = rgb.level(max(0, (min(rgb.size) // _LEAST_SOURCE_SIDE).bit_length() - 1))
     # Smoothing before the last halving hides the aliasing of a crudely resized copy.
-    smooth = cv2.GaussianBlur(_shrink(grey, 2 * _SIDE), (0, 0), 1)
-    return _shrink(np.asarray(smooth, np.uint8), _SIDE).tobytes()
+    smooth = cv2.GaussianBlur(_shrink(large, 2 * _SIDE), (0, 0), 1)
+    # JPEG is rough with colour, and in RGB that would show almost twice as large.
+    return _shrink(np.asarray(cv2.cvtColor(smooth, cv2.COLOR_RGB2YCrCb), np.uint8), _SIDE).tobytes()
 
 
 class CopyFinder:
-    """Holds a 64-byte sketch of each original in memory, and its thumbnail in `scratch`."""
+    """Holds a tiny sketch of each original in memory, and its thumbnail in `scratch`."""
 
     def __init__(self, capacity: int, scratch: BinaryIO) -> None:
-        self._sketches = np.empty((capacity, _SKETCH_SIDE**2), np.uint8)
+        self._sketches = np.empty((capacity, 3 * _SKETCH_SIDE**2), np.uint8)
         self._names: list[str] = []
         self._scratch = scratch
 
     def original_of(self, name: str, pixels: bytes) -> str | None:
         """The earlier picture with this thumbnail. If there is none, this one is remembered."""
-        cells = np.frombuffer(pixels, np.uint8).reshape(_SIDE, _SIDE)
+        cells = np.frombuffer(pixels, np.uint8).reshape(_SIDE, _SIDE, 3)
         contrast = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         allowed = _MOST_DIFFERENCE + _EDGE_ALLOWANCE * contrast
         sketch = _shrink(cells, _SKETCH_SIDE).reshape(1, -1)
@@ -60,5 +64,5 @@ class CopyFinder:
         return near
 
 
-def _shrink(grey: Image, side: int) -> Image:
-    return np.asarray(cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
+def _shrink(image: Image, side: int) -> Image:
+    return np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), np.uint8)

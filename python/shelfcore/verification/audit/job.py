@@ -140,7 +140,7 @@ class _AuditJob:
         record.compliance = round(fmean([shown.compliance for shown in judged] or [0]), 4)
         record.size, record.retake = photo.size, photo.retake
         report.write_picture(self.out / report.photo_picture(index), photo.colour)
-        return _Examined(record, stamp, thumbnail(photo.grey.level(0)))
+        return _Examined(record, stamp, thumbnail(photo.colour))
 
     def is_intact(self, index: int, record: _Examined) -> bool:
         drawn = record.thumbnail is None or (self.out / report.photo_picture(index)).is_file()

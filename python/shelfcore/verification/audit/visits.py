@@ -8,15 +8,13 @@ from functools import cache
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
-import cv2
-import numpy as np
-
 from shelfcore.files import natural_order
 from shelfcore.images import read_image
 from shelfcore.verification.audit.duplicates import CopyFinder, thumbnail
 from shelfcore.verification.audit.inputs import Campaign
 from shelfcore.verification.audit.manifest import Entry
 from shelfcore.verification.audit.records import VERDICTS, PhotoRecord, Verdict, verdict_on
+from shelfcore.verification.pyramid import Pyramid
 from shelfcore.verification.result import Status, compliance
 from shelfcore.verification.template import Template
 
@@ -114,8 +112,8 @@ def find_twins(template: Template) -> list[list[str]]:
     """The parts' names, grouped by identical artwork."""
     finder, groups = CopyFinder(len(template.parts), io.BytesIO()), defaultdict(list)
     for part in template.parts:
-        grey = cv2.cvtColor(read_image(template.crop(part)), cv2.COLOR_RGB2GRAY)
-        original = finder.original_of(part.name, thumbnail(np.asarray(grey, np.uint8)))
+        artwork = Pyramid(read_image(template.crop(part)))
+        original = finder.original_of(part.name, thumbnail(artwork))
         groups[original or part.name].append(part.name)
     return list(groups.values())
 

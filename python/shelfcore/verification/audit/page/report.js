@@ -150,7 +150,7 @@ function drawPhoto(photo) {
     photo.duplicate_of && badge("flag", `Copy of ${photo.duplicate_of}`),
     !photo.error && [drawCampaignChooser(photo, redraw), element("label", {}, tick, " Checked")]);
   const sections = campaignsIn(photo).map((shown) => drawCampaign(photo, shown, redraw));
-  if (photo.error) sections.push(element("p", {}, `Not read: ${photo.error}`));
+  if (photo.error) sections.push(element("p", {}, photo.error));
   if (!sections.length) {
     sections.push(element("section", {}, figure(photo.picture, photo.size, [], "No campaign was found")));
   }
