@@ -48,7 +48,7 @@ def as_size(name: str, size: Size, longest: int) -> Size:
     return int(size[0]), int(size[1])
 
 
-def size_of(image: Image) -> Size:
+def size_of(image: NDArray[np.generic]) -> Size:
     return image.shape[1], image.shape[0]
 
 

@@ -67,7 +67,9 @@ def artwork_features(
 
 
 def select(features: Features, rows: NDArray[np.bool_ | np.intp]) -> Features:
-    return Features(**{n: column[rows] for n, column in vars(features).items() if column is not None})
+    return Features(
+        **{n: column[rows] for n, column in vars(features).items() if column is not None}
+    )
 
 
 def concatenate(sets: Sequence[Features]) -> Features:
