@@ -1,7 +1,8 @@
 """The errors that shelfcore raises on purpose."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 
 
@@ -49,3 +50,15 @@ def require_whole(name: str, value: int, least: int, most: int) -> None:
 def require_one_of(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around the imports of a feature that the base install leaves out."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{feature} needs {error.name or 'another package'}: "
+            f'run pip install ".[{extra}]" in the shelfcore folder'
+        ) from error

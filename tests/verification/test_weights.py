@@ -50,11 +50,11 @@ def test_an_unproven_download_is_not_kept(publish_superpoint, cache, digest, rea
 
 
 def test_only_the_official_aliked_passes_its_digest(monkeypatch, shared):
-    for name, reason in (("absent.pth", "No such file"), ("aliked-t16.pth", "invalid hash")):
+    for name, reason in (("absent.pth", "No such file"), ("aliked-n16rot.pth", "invalid hash")):
         monkeypatch.setattr(aliked, "_URL", (shared / "weights" / name).as_uri())
         with pytest.raises(InputError, match=reason):
             load_extractor("aliked")
-    monkeypatch.setattr(aliked, "_URL", (shared / "weights" / "aliked-n16rot.pth").as_uri())
+    monkeypatch.setattr(aliked, "_URL", (shared / "weights" / "aliked-t16.pth").as_uri())
     load_extractor("aliked")
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias, get_args
 
-from shelfcore.errors import InputError, MissingExtraError
+from shelfcore.errors import InputError, needs_extra
 from shelfcore.files import PathLike
 from shelfcore.verification.extractors.features import Extractor, Features
 
@@ -22,7 +22,7 @@ def load_extractor(name: ExtractorName, weights: PathLike | None = None) -> Extr
         from shelfcore.verification.extractors.rootsift import RootSift
 
         return RootSift()
-    try:
+    with needs_extra("learned", f"the extractor {name}"):
         if name == "aliked":
             from shelfcore.verification.extractors.aliked import Aliked
 
@@ -30,8 +30,3 @@ def load_extractor(name: ExtractorName, weights: PathLike | None = None) -> Extr
         from shelfcore.verification.extractors.superpoint import SuperPoint
 
         return SuperPoint(weights)
-    except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f"the extractor {name} needs {error.name}: "
-            'run pip install ".[learned]" in the shelfcore folder'
-        ) from error

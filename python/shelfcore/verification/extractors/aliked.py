@@ -11,14 +11,14 @@ from shelfcore.images import Image, read_image, size_of
 from shelfcore.verification.extractors.features import Features, check_max_keypoints
 from shelfcore.verification.extractors.weights import download, load_network, read_weights
 
-_FILE = "aliked-n16rot.pth"
+_FILE = "aliked-t16.pth"
 _URL = f"https://github.com/Shiaoming/ALIKED/raw/main/models/{_FILE}"
-_SHA256 = "ddf3abbf38e86f6a74540d214e1a9712c54b2d8551abc864542199f2347d7332"
+_SHA256 = "56782336919db220144a884e710e2b6af13b3b8f8da15b915a239078ab471085"
 _MIN_SCORE = 0.2
 
 
 class Aliked:
-    """`weights` is a file of any published variant. By default, n16rot is downloaded."""
+    """`weights` is a file of any published variant. By default, t16 is downloaded."""
 
     name = "aliked"
     rotation_invariant = False

@@ -10,6 +10,7 @@ import torch
 
 from shelfcore.errors import InputError
 from shelfcore.files import PathLike, reading
+from shelfcore.training.runtime import choose_device
 
 _Network = TypeVar("_Network", bound=torch.nn.Module)
 
@@ -59,5 +60,5 @@ def load_network(
         network.load_state_dict(tensors)
     except RuntimeError as error:
         raise InputError(f"does not hold weights of {type(network).__name__}", path) from error
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    device = choose_device()
     return network.eval().to(device), device

@@ -1,0 +1,1 @@
+"""The one training loop that every network uses. Only `config` and `model_card` avoid torch."""
