@@ -1,5 +1,6 @@
 """Images are RGB or RGBA uint8 arrays, height first. Sizes are (width, height)."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,10 +53,18 @@ def size_of(image: NDArray[np.generic]) -> Size:
     return image.shape[1], image.shape[0]
 
 
-def read_image(source: ImageSource, mode: Literal["RGB", "RGBA"] = "RGB") -> Image:
-    """The upright pixels of a file, or of a grey, RGB or RGBA array."""
+def read_image(
+    source: ImageSource, mode: Literal["RGB", "RGBA"] = "RGB", *, least_scale: float = 1
+) -> Image:
+    """The upright pixels of a file, or of a grey, RGB or RGBA array.
+
+    A JPEG is decoded faster at a half, a quarter or an eighth of its size, if `least_scale` allows.
+    """
     if not isinstance(source, np.ndarray):
         with _open(source) as picture:
+            if least_scale < 1:
+                width, height = (math.ceil(side * least_scale) for side in picture.size)
+                picture.draft(None, (width, height))
             turn = _TO_UPRIGHT.get(_orientation(picture))
             return _convert(picture if turn is None else picture.transpose(turn), mode)
     channels = source.shape[2:]
