@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shelfcore.boxes import Boxes, Floats, Indices
+from shelfcore.boxes import Boxes, Floats, Indices, as_boxes
 from shelfcore.errors import InputError
 from shelfcore.files import PathLike, beside
 from shelfcore.images import Size, read_size
@@ -30,6 +30,8 @@ class AnnotatedImage:
     visible_fractions: Floats | None = None
     mask_runs: Sequence[NDArray[np.int32]] | None = None
     """For each box, the lengths of its mask's runs down the columns, starting with background."""
+    ignored: Boxes = field(default_factory=lambda: as_boxes([]))
+    """Regions whose items have no boxes of their own, such as COCO's crowds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +56,17 @@ def image_size(annotation_file: Path, file_name: str, width: float, height: floa
             f"{file_name} cannot be {width:g} x {height:g} pixels: "
             "give whole numbers, without a thousands separator"
         )
-    name = PureWindowsPath(file_name).name
-    folders = (".", "images", "../images", "../JPEGImages")
-    for candidate in (file_name, *(f"{folder}/{name}" for folder in folders)):
-        if (path := beside(annotation_file, candidate)).is_file():
-            return read_size(path)
+    if path := find_image(annotation_file, file_name):
+        return read_size(path)
     raise InputError(f"the size of {file_name} is not given, and that image is not here")
+
+
+def find_image(annotation_file: Path, file_name: str) -> Path | None:
+    """Where the name says, or else where the formats keep their images by custom."""
+    name = PureWindowsPath(file_name).name
+    folders = (".", "images", "JPEGImages", "../images", "../JPEGImages")
+    candidates = (file_name, *(f"{folder}/{name}" for folder in folders), f"../{file_name}")
+    return next(filter(Path.is_file, (beside(annotation_file, c) for c in candidates)), None)
 
 
 def collect(

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise, repeat
 from pathlib import Path
 
@@ -55,7 +56,7 @@ class _WrittenBox(msgspec.Struct, gc=False, omit_defaults=True):
 
 
 def read(path: Path) -> Annotations:
-    """Crowd regions are left out: each is a box around many items."""
+    """Crowd regions become `ignored`: each is a box around many items."""
     file = read_json(path, _File)
     image_numbers = _numbered("image", [image.id for image in file.images])
     class_numbers = _numbered("category", [category.id for category in file.categories])
@@ -75,7 +76,11 @@ def read(path: Path) -> Annotations:
         for image in file.images
     ]
     names = [str(c.id if c.name is None else c.name).strip() for c in file.categories] or ["object"]
-    return collect(path, images, names, image_ids[single], class_ids[single], corners[single])
+    found = collect(path, images, names, image_ids[single], class_ids[single], corners[single])
+    crowds, owners = corners[~single].astype(np.float32), image_ids[~single]
+    for owner in np.unique(owners):
+        found.images[owner] = replace(found.images[owner], ignored=crowds[owners == owner])
+    return found
 
 
 def _numbered(kind: str, ids: Sequence[int | str]) -> dict[str, int]:
