@@ -2,6 +2,7 @@
 
 pub mod alignment;
 pub mod boxes;
+pub mod detection;
 pub mod error;
 pub mod matching;
 pub mod parallel;

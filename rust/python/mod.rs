@@ -3,6 +3,7 @@
 mod alignment;
 mod arrays;
 mod boxes;
+mod detection;
 mod matching;
 mod synthesis;
 
@@ -38,6 +39,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(select_simd_level, module)?)?;
     alignment::register(module)?;
     boxes::register(module)?;
+    detection::register(module)?;
     synthesis::register(module)?;
     matching::register(module)?;
     // PyO3 lists every function there, and the stub would have to repeat the list.

@@ -101,3 +101,28 @@ def match_cells(
 
 def agreeing_groups(matches: _Floats, smallest: int, limit: int) -> list[NDArray[np.uint32]]:
     """Rows of the (N, 3, 2) matches that agree. A match is a source, a target and a turn."""
+
+def assign_anchors(
+    size: tuple[int, int], shapes: Sequence[tuple[float, float]], xyxy: _Floats
+) -> tuple[NDArray[np.int64], _Floats]:
+    """(K, 2) pairs of an anchor and the box that it should find, and those anchors' xyxy."""
+
+def decode_anchors(
+    size: tuple[int, int],
+    shapes: Sequence[tuple[float, float]],
+    logits: _Floats,
+    offsets: _Floats,
+    min_score: float,
+) -> tuple[_Floats, _Floats, NDArray[np.int64]]:
+    """The xyxy, score and best class of each anchor that reaches `min_score`."""
+
+def suppress_overlaps(xyxy: _Floats, scores: _Floats, max_iou: float) -> NDArray[np.int64]:
+    """The rows that greedy non-maximum suppression keeps, best first."""
+
+def depthwise_weight_gradient(
+    arrays: tuple[_Floats, _Floats] | tuple[NDArray[np.uint16], NDArray[np.uint16]],
+    kernel: int,
+    stride: int,
+    threads: int,
+) -> _Floats:
+    """Flat (kernel, kernel, C), from NHWC inputs and output gradients. uint16 is bfloat16."""

@@ -1,0 +1,1 @@
+"""EfficientDet for dense shelves. Only training and running a checkpoint import torch."""
