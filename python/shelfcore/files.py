@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeAlias, TypeVar
 
 import msgspec
 
-from shelfcore.errors import InputError
+from shelfcore.errors import InputError, OutputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _T = TypeVar("_T")
@@ -78,6 +78,15 @@ def read_json(path: PathLike, schema: type[_T]) -> _T:
         byte = re.search(r"\(byte (\d+)\)$", str(error))
         row = text.encode().count(b"\n", 0, int(byte[1])) + 1 if byte else None
         raise InputError(str(error), path, row) from error
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Report a failure to write, such as a full disk, with the file's name or else this one."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(error.strerror or str(error), error.filename or path) from error
 
 
 @contextmanager

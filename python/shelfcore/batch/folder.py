@@ -51,7 +51,7 @@ def claim(
             (out / subfolder).mkdir(parents=True, exist_ok=True)
         yield journal
         _save(state_file, msgspec.structs.replace(state, finished=True))
-        journal.unlink()
+        journal.unlink(missing_ok=True)
 
 
 def _holds_files(folder: Path) -> bool:

@@ -11,7 +11,8 @@ import msgspec
 from shelfcore.batch.folder import claim
 from shelfcore.batch.progress import progress_bar
 from shelfcore.batch.workers import map_in_order
-from shelfcore.errors import InputError, OutputError
+from shelfcore.errors import InputError
+from shelfcore.files import writing
 
 _Record = TypeVar("_Record")
 _Summary_co = TypeVar("_Summary_co", covariant=True)
@@ -61,14 +62,12 @@ class Job(Protocol[_Record, _Summary_co]):
 
 
 def run_job(job: Job[_Record, _Summary_co], options: RunOptions) -> _Summary_co:
-    try:
-        with (
-            claim(job.out, job.fingerprint(), job.outputs(), options.overwrite) as journal,
-            closing(_records(job, journal, options)) as records,
-        ):
-            return job.collect(records)
-    except OSError as error:
-        raise OutputError(error.strerror or str(error), error.filename or job.out) from error
+    with (
+        writing(job.out),
+        claim(job.out, job.fingerprint(), job.outputs(), options.overwrite) as journal,
+        closing(_records(job, journal, options)) as records,
+    ):
+        return job.collect(records)
 
 
 def _records(

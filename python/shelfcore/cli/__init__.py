@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from shelfcore import __version__
+from shelfcore.cli.demo import demo
 from shelfcore.cli.synth import synth
 from shelfcore.cli.verifier import verifier
 from shelfcore.cli.verify import verify
@@ -19,6 +20,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_int_as_exit_code_else_zero",
 )
+app.command(demo)
 app.command(synth)
 app.command(verify)
 app.command(verifier)

@@ -19,6 +19,6 @@ def write_curves(folder: Path, points: Sequence[tuple[int, str, float]], tensorb
             from torch.utils.tensorboard import SummaryWriter
         for earlier in (folder / EVENTS).glob("events.out.*"):
             earlier.unlink()
-        with SummaryWriter(folder / EVENTS) as writer:  # type: ignore[no-untyped-call]
+        with SummaryWriter(folder / EVENTS) as writer:
             for step, name, value in points:
                 writer.add_scalar(name, value, step)

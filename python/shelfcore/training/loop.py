@@ -15,7 +15,8 @@ from torch import nn
 from shelfcore.batch import RunOptions
 from shelfcore.batch.folder import claim
 from shelfcore.batch.progress import progress_bar
-from shelfcore.errors import OutputError, ShelfcoreError
+from shelfcore.errors import ShelfcoreError
+from shelfcore.files import writing
 from shelfcore.training import checkpoint
 from shelfcore.training.config import TrainingConfig
 from shelfcore.training.curves import CURVES, EVENTS, write_curves
@@ -67,31 +68,28 @@ def train(
     other_outputs: Sequence[str] = (),
 ) -> dict[str, float]:
     """Leave a model in `out`, and return its validation figures. The same call resumes."""
-    with joined(config.device) as runtime, ExitStack() as stack:
-        try:
-            if runtime.is_first:
-                settings = {k: str(v) for k, v in asdict(config).items() if k not in _FREE_SETTINGS}
-                fingerprint = {
-                    **task.fingerprint(),
-                    **settings,
-                    "processes": str(runtime.world_size),
-                }
-                outputs = [CARD, WEIGHTS, _CHECKPOINT, CURVES, *other_outputs]
-                outputs += [f"{EVENTS}/events.out.*"] * config.tensorboard
-                stack.enter_context(claim(out, fingerprint, outputs, options.overwrite))
-            runtime.wait_for_all()
-            task.prepare(runtime)
-            # The caller's own random numbers stay as they were.
-            stack.enter_context(
-                torch.random.fork_rng([runtime.device] if runtime.device.type == "cuda" else [])
-            )
-            quiet = options.quiet or not runtime.is_first
-            with progress_bar("Training", config.steps, quiet) as advance:
-                best = _Run(task, out, config, runtime).finish(advance)
-            if runtime.is_first:
-                write_card(out, task.kind, task.card(best))
-        except OSError as error:
-            raise OutputError(error.strerror or str(error), error.filename or out) from error
+    with writing(out), joined(config.device) as runtime, ExitStack() as stack:
+        if runtime.is_first:
+            settings = {k: str(v) for k, v in asdict(config).items() if k not in _FREE_SETTINGS}
+            fingerprint = {
+                **task.fingerprint(),
+                **settings,
+                "processes": str(runtime.world_size),
+            }
+            outputs = [CARD, WEIGHTS, _CHECKPOINT, CURVES, *other_outputs]
+            outputs += [f"{EVENTS}/events.out.*"] * config.tensorboard
+            stack.enter_context(claim(out, fingerprint, outputs, options.overwrite))
+        runtime.wait_for_all()
+        task.prepare(runtime)
+        # The caller's own random numbers stay as they were.
+        stack.enter_context(
+            torch.random.fork_rng([runtime.device] if runtime.device.type == "cuda" else [])
+        )
+        quiet = options.quiet or not runtime.is_first
+        with progress_bar("Training", config.steps, quiet) as advance:
+            best = _Run(task, out, config, runtime).finish(advance)
+        if runtime.is_first:
+            write_card(out, task.kind, task.card(best))
     if runtime.is_first:
         (out / _CHECKPOINT).unlink()
     return best

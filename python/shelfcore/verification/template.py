@@ -1,5 +1,6 @@
 """A display's artwork, with a box for each part."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -14,10 +15,14 @@ from shelfcore.errors import InputError
 from shelfcore.files import PathLike, beside, read_json, reading, write_atomically
 from shelfcore.formats import coco
 from shelfcore.images import Image, ImageSource, read_image, size_of
+from shelfcore.verification.align.artwork import Artwork
+
+_log = logging.getLogger(__name__)
 
 Box: TypeAlias = tuple[float, float, float, float]
 
 MAX_PARTS = 500
+_MOST_ASPECT = 500
 _SMALLEST_SIDE = 4
 _EXACT_PREFIX = "exact:"
 
@@ -65,7 +70,16 @@ class Template:
             keys = read_json(path, dict[str, msgspec.Raw])
             read = _read_labelme if "shapes" in keys else _read_coco if "images" in keys else _read
             file = read(path)
-            return cls(beside(path, file.image), file.parts, file.exact, path.stem)
+            template = cls(beside(path, file.image), file.parts, file.exact, path.stem)
+        if plain := template.plain_parts():
+            _log.warning(
+                "%s: too plain to recognise, and so always unknown: %s", path, ", ".join(plain)
+            )
+        return template
+
+    def plain_parts(self) -> list[str]:
+        """The parts with too little detail to be told from other things in a photo."""
+        return [part.name for part in self.parts if Artwork(self.crop(part)).is_plain]
 
     def save(self, path: PathLike) -> None:
         """Write the JSON file, and the artwork as a PNG of the same name."""
@@ -113,6 +127,8 @@ class Template:
                     f"within the artwork's {width} x {height} pixels, "
                     f"and {_SMALLEST_SIDE} or more a side"
                 )
+            if max(size_of(self.crop(region))) > _MOST_ASPECT * min(size_of(self.crop(region))):
+                raise InputError(f"{region.name!r} is over {_MOST_ASPECT} times as long as wide")
             if self.crop(region)[..., 3].max() < 128:
                 raise InputError(f"the artwork is transparent in the box of {region.name!r}")
         for part in self.parts:
@@ -124,7 +140,7 @@ class Template:
                 raise InputError(f"the exact region {region.name!r} lies in no part")
 
 
-class _File(msgspec.Struct):
+class _File(msgspec.Struct, forbid_unknown_fields=True):
     image: str
     parts: list[Part]
     exact: list[Region] = []

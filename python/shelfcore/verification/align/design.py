@@ -6,43 +6,23 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from shelfcore.boxes import as_floats
-from shelfcore.images import Image, resize, size_of
+from shelfcore.images import resize, size_of
 from shelfcore.synthesis.effects.perspective import (
     Homography,
-    corners,
     project,
     scaling,
     translation,
 )
-from shelfcore.verification.align.reference import Reference
-from shelfcore.verification.pyramid import Pyramid, to_grey
+from shelfcore.verification.align.artwork import Artwork, flattened
 from shelfcore.verification.template import Part, Template
 
-_LEAST_TEXTURED_CELLS = 15
-_THIN = 8
 
-
-class Design:
+class Design(Artwork):
     """Its coordinates are those of its first part's crop."""
 
     def __init__(self, template: Template, parts: Sequence[Part]) -> None:
+        super().__init__(template.crop(parts[0]))
         self.parts = tuple(parts)
-        rgba = template.crop(parts[0])
-        self.size = size_of(rgba)
-        self.outline = corners((0, 0, *self.size))
-        self.centre = self.size[0] / 2, self.size[1] / 2
-        self.is_thin = max(self.size) > _THIN * min(self.size)
-        self.opaque = rgba[..., 3] >= 128
-        rgb = _flattened(rgba)
-        self.colour = Pyramid(rgb)
-        self.grey = Pyramid(to_grey(rgb))
-        self.alpha = Pyramid(np.ascontiguousarray(rgba[..., 3]))
-        self.coarse = Reference(self.grey, self.alpha, pixels=3500, shortest_side=10)
-        self.fine = Reference(self.grey, self.alpha, pixels=14000, shortest_side=18)
-        self.is_plain = self.fine.weights.sum() < _LEAST_TEXTURED_CELLS or not len(
-            self.coarse.weights
-        )
         self.to_template = {part.name: self._placed(template.bounds(part)) for part in parts}
         self.centres = {name: project(h, self.centre) for name, h in self.to_template.items()}
         """Each part's, in the template."""
@@ -64,13 +44,6 @@ def designs_of(template: Template) -> list[Design]:
     return [Design(template, group) for group in groups]
 
 
-def _flattened(rgba: Image) -> Image:
-    """On the mean of its own colours, so that the outline makes few keypoints."""
-    alpha = rgba[..., 3:] / np.float32(255)
-    mean = cv2.mean(rgba, np.asarray(rgba[..., 3] >= 128, np.uint8))[:3]
-    return np.asarray(rgba[..., :3] * alpha + as_floats(mean) * (1 - alpha) + 0.5, np.uint8)
-
-
 def _are_twins(template: Template, first: Part, second: Part) -> bool:
     """The same picture, allowing for another size, compression, and boxes drawn by hand."""
     crops = template.crop(first), template.crop(second)
@@ -79,6 +52,6 @@ def _are_twins(template: Template, first: Part, second: Part) -> bool:
         return False
     height = max(12, round(48 * math.exp(-aspects[0] / 2)))
     size = max(12, round(height * math.exp(aspects[0]))), height
-    a, b = (resize(_flattened(crop), size) for crop in crops)
+    a, b = (resize(flattened(crop), size) for crop in crops)
     errors = cv2.matchTemplate(a, b[1:-1, 1:-1], cv2.TM_SQDIFF) / b[1:-1, 1:-1].size
     return bool(np.sqrt(errors.min().clip(0)) <= 2 + 0.25 * a.std(axis=(0, 1)).mean())

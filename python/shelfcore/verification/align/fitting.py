@@ -121,7 +121,8 @@ def fit(design: Design, proposal: Proposal, photo: Photo) -> Fit | None:
     if coarse is None or fine is None:
         return None
     score = max(0, (coarse.correlation + fine.correlation) / 2)
-    clearer = coarse if coarse.share > fine.share else fine
+    # Seen coarsely, a strip is a few bands, and agrees with any card or rail that has bands.
+    clearer = coarse if coarse.share > fine.share and not design.is_thin else fine
     return Fit(
         design, homography, project(homography, design.outline), proposal.matches, score, clearer
     )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 
-from shelfcore.errors import OutputError, require_one_of
-from shelfcore.files import PathLike, write_atomically
+from shelfcore.errors import require_one_of
+from shelfcore.files import PathLike, write_atomically, writing
 from shelfcore.formats.table import write_table
 from shelfcore.verification.config import VerifierConfig
 from shelfcore.verification.evaluation.labels import RECOLOURED, Label
@@ -111,12 +111,10 @@ class Evaluation:
             )
             for trial, label, part in sorted(self._rows(), key=lambda row: row[1].row)
         )
-        try:
+        with writing(path):
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             with write_atomically(Path(path)) as file:
                 write_table(file, [header, *rows])
-        except OSError as error:
-            raise OutputError(error.strerror or str(error), path) from error
 
     def _rows(self) -> Iterator[tuple[Trial, Label, PartResult]]:
         return ((trial, *pair) for trial in self.trials for pair in trial.parts)
