@@ -35,10 +35,8 @@ def run_demo(out: Path, options: RunOptions) -> dict[str, Path]:
     with writing(out), claim(out, {}, [_PICTURE], options.overwrite):
         write_samples(inputs)
         catalog = Catalog.open(inputs / "items")
-        shelves, layouts = (
-            Backgrounds.open(inputs / "backgrounds"),
-            read_layouts(inputs / "layouts.csv"),
-        )
+        shelves = Backgrounds.open(inputs / "backgrounds")
+        layouts = read_layouts(inputs / "layouts.csv")
         write_dataset(Synthesizer(catalog, shelves, layouts, _SHELVES), out / "scenes", None, inner)
 
         template = draw_template(seed=3)

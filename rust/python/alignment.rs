@@ -1,8 +1,25 @@
-use numpy::{PyArray1, PyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{
+    PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use super::arrays::{elements, matrix};
 use crate::alignment::{self, Field, OrientedMatch};
+
+#[pyfunction]
+fn gradients<'py>(
+    py: Python<'py>,
+    grey: PyReadonlyArrayDyn<'py, u8>,
+) -> PyResult<Bound<'py, PyArray3<f32>>> {
+    let pixels = elements("the image", &grey, &[None, None])?;
+    let [height, width] = [grey.shape()[0], grey.shape()[1]];
+    let field = py.detach(|| alignment::gradients(&pixels, width));
+    PyArray1::from_vec(py, field.into_flattened()).reshape([
+        height.saturating_sub(2),
+        width.saturating_sub(2),
+        2,
+    ])
+}
 
 #[pyfunction]
 fn match_cells<'py>(
@@ -52,6 +69,7 @@ fn agreeing_groups<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("CELL", alignment::CELL)?;
+    module.add_function(wrap_pyfunction!(gradients, module)?)?;
     module.add_function(wrap_pyfunction!(match_cells, module)?)?;
     module.add_function(wrap_pyfunction!(agreeing_groups, module)?)
 }

@@ -91,6 +91,9 @@ def nearest_descriptors(
 def count_in_boxes(points: NDArray[np.float32], xyxy: NDArray[np.float32]) -> NDArray[np.int64]:
     """How many of the (N, 2) points lie in each of the (B, 4) half-open boxes."""
 
+def gradients(grey: NDArray[np.uint8]) -> _Floats:
+    """(H - 2, W - 2, 2) Sobel gradients, each shortened to the root of its length."""
+
 def match_cells(
     reference: _Floats, view: _Floats, corners: NDArray[np.uint32], radius: int
 ) -> _Floats:

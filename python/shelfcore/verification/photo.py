@@ -12,6 +12,8 @@ from shelfcore.verification.keypoints import photo_features
 from shelfcore.verification.pyramid import Pyramid, to_grey
 from shelfcore.verification.quality import retake_reason
 
+BURNT_OUT = 240
+"""From this level on, a pixel may be lost to glare."""
 _FIRST_LOOK_PIXELS = 1024 * 768
 
 

@@ -14,7 +14,7 @@ from shelfcore.matching import nearest_descriptors
 from shelfcore.synthesis.effects.perspective import project
 from shelfcore.verification.align.fitting import Fit
 from shelfcore.verification.align.reference import OPAQUE, scale_for
-from shelfcore.verification.photo import Photo
+from shelfcore.verification.photo import BURNT_OUT, Photo
 
 _PIXELS = 400
 # Chroma as a complex number: its angle is the hue, and grey is zero.
@@ -32,7 +32,6 @@ _NOISE, _VIVID, _TINTED = 12, 40, 60
 _PALEST, _RICHEST = 0.35, 1.4
 _CELLS_AROUND, _AGREEING_AROUND = 6, 0.5
 _MOST_OTHER_HUE = 0.15
-BURNT_OUT = 240
 
 _Chroma = NDArray[np.complex64]
 

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from shelfcore.boxes import Floats, as_floats
-from shelfcore.images import read_image
 from shelfcore.synthesis.effects.perspective import (
     Homography,
     corners,
@@ -19,9 +18,10 @@ from shelfcore.synthesis.effects.perspective import (
     scaling,
     translation,
 )
-from shelfcore.verification.photo import Photo
+from shelfcore.verification.align.artwork import flattened
+from shelfcore.verification.photo import BURNT_OUT, Photo
 from shelfcore.verification.pyramid import Pyramid, local_scale, to_grey
-from shelfcore.verification.template import Region, Template
+from shelfcore.verification.template import Part, Region, Template
 
 # The region is compared with its shorter side at this many pixels; the rest are in those.
 _SIDE = 40
@@ -33,7 +33,10 @@ _INNER = np.s_[_SLACK:-_SLACK, _SLACK:-_SLACK]
 
 _LEAST_PHOTO_PIXELS = 10
 _LEGIBLE_BLUR = 3.2
-_MOST_RESIDUAL = 0.5
+_MOST_GLARE = 0.05
+# Of the worst spot, against the contrast. In between, a reflection is as likely as a wrong digit.
+_SAME_BELOW, _DIFFERENT_FROM = 0.12, 0.22
+_LEAST_CONTRAST = 15
 
 
 class Likeness(Enum):
@@ -43,13 +46,15 @@ class Likeness(Enum):
 
 
 class ExactRegion:
-    def __init__(self, template: Template, region: Region) -> None:
+    def __init__(self, template: Template, part: Part, region: Region) -> None:
         self.name = region.name
         x1, y1, x2, y2 = template.bounds(region)
         step = min(x2 - x1, y2 - y1) / _SIDE
         self._size = round((x2 - x1) / step), round((y2 - y1) / step)
         self._to_template = translation(x1, y1) @ scaling(step, step)
-        artwork = self._padded_view(Pyramid(to_grey(read_image(template.image))), self._to_template)
+        # From the part's own crop: what lies beside it on the sheet is not beside it in the store.
+        crop, (left, top, *_) = to_grey(flattened(template.crop(part))), template.bounds(part)
+        artwork = self._padded_view(Pyramid(crop), translation(-left, -top) @ self._to_template)
         self._blurred = [
             as_floats(cv2.GaussianBlur(artwork, (0, 0), math.hypot(blur, _DENOISING)))
             for blur in _BLURS
@@ -65,13 +70,14 @@ class ExactRegion:
             cv2.matchTemplate(padded, self._blurred[1][_INNER], cv2.TM_CCOEFF_NORMED)
         )
         seen = as_floats(padded[y : y + self._size[1], x : x + self._size[0]])
-        _, worst, blur = min(
-            (*_residual(artwork, seen), blur)
-            for artwork, blur in zip(self._blurred, _BLURS, strict=True)
-        )
-        if worst > _MOST_RESIDUAL:
-            return Likeness.DIFFERENT
-        return Likeness.SAME if blur <= _LEGIBLE_BLUR else Likeness.ILLEGIBLE
+        explained = zip(self._blurred, _BLURS, strict=True)
+        _, worst, blur = min((*_residual(artwork, seen), blur) for artwork, blur in explained)
+        if blur > _LEGIBLE_BLUR:
+            return Likeness.ILLEGIBLE
+        if worst < _SAME_BELOW:
+            return Likeness.SAME
+        glare = np.mean(seen >= BURNT_OUT) > np.mean(self._blurred[0] >= BURNT_OUT) + _MOST_GLARE
+        return Likeness.ILLEGIBLE if glare or worst < _DIFFERENT_FROM else Likeness.DIFFERENT
 
     def _padded_view(self, image: Pyramid, to_image: Homography) -> Floats:
         size = self._size[0] + 2 * _SLACK, self._size[1] + 2 * _SLACK
@@ -81,11 +87,15 @@ class ExactRegion:
 def _residual(artwork: Floats, seen: Floats) -> tuple[float, float]:
     """What no light or small motion explains: overall, and at the worst spot over the contrast."""
     x, y = np.meshgrid(*(np.linspace(-1, 1, side) for side in seen.shape[::-1]))
-    down, across = (np.gradient(artwork, axis=axis)[_INNER] for axis in (0, 1))
+    down, across = (np.gradient(artwork, axis=axis) for axis in (0, 1))
     value = artwork[_INNER] - artwork[_INNER].mean()
-    terms = [term * ramp for term in (value, across, down, 1) for ramp in (np.ones_like(x), x, y)]
-    basis = np.reshape(terms, (len(terms), -1))
-    weights = np.linalg.solve(basis @ basis.T + 1e-3 * np.eye(len(terms)), basis @ seen.ravel())
-    residual = seen - (weights @ basis).reshape(seen.shape)
+    varying = (value, across[_INNER], down[_INNER], 1)
+    shading_and_motion = [term * ramp for term in varying for ramp in (np.ones_like(x), x, y)]
+    shake = [np.gradient(a, axis=axis)[_INNER] for a, axis in ((across, 1), (across, 0), (down, 0))]
+    terms = [*shading_and_motion, *shake, value**2 / 255, x * x, x * y, y * y]
+    # The rim may show what lies beyond the part.
+    basis, levels = np.array([term[_INNER].ravel() for term in terms]), seen[_INNER]
+    weights = np.linalg.solve(basis @ basis.T + 1e-3 * np.eye(len(terms)), basis @ levels.ravel())
+    residual = levels - (weights @ basis).reshape(levels.shape)
     worst = math.sqrt(cv2.GaussianBlur(residual**2, (0, 0), _SPOT).max())
-    return float(residual.std()), worst / max(weights[0] * float(value.std()), 4)
+    return float(residual.std()), worst / max(weights[0] * float(np.ptp(value)), _LEAST_CONTRAST)

@@ -20,7 +20,7 @@ from shelfcore.synthesis.effects.perspective import (
 )
 from shelfcore.verification.align.design import Design
 from shelfcore.verification.align.proposals import Proposal
-from shelfcore.verification.align.reference import Reference, gradients, spreads
+from shelfcore.verification.align.reference import Reference, spreads
 from shelfcore.verification.photo import Photo
 from shelfcore.verification.pyramid import invert, jacobian, local_scale
 
@@ -145,7 +145,7 @@ def _compare(
     """The photo's gradients, each cell's match, and its weight, which is 0 out of the frame."""
     to_photo = homography @ reference.to_artwork
     padded = reference.size[0] + 2 * radius, reference.size[1] + 2 * radius
-    field = gradients(photo.grey.view(to_photo @ translation(-radius, -radius), padded))
+    field = _core.gradients(photo.grey.view(to_photo @ translation(-radius, -radius), padded))
     cells = _core.match_cells(reference.field, field, reference.corners, radius)
     in_frame = photo.contains(project(to_photo, reference.centres))
     return field, cells.astype(np.float64), reference.weights * in_frame

@@ -7,7 +7,6 @@ import numpy as np
 from shelfcore.boxes import as_floats
 from shelfcore.images import size_of
 from shelfcore.synthesis.effects.perspective import Homography, corners, project
-from shelfcore.verification.align.colour import BURNT_OUT
 from shelfcore.verification.align.design import Design, designs_of
 from shelfcore.verification.align.exact import ExactRegion, Likeness
 from shelfcore.verification.align.fitting import Fit, is_plausible
@@ -15,7 +14,7 @@ from shelfcore.verification.align.layout import expect, overlap
 from shelfcore.verification.align.locator import Locator
 from shelfcore.verification.align.selection import Selection
 from shelfcore.verification.extractors import Extractor
-from shelfcore.verification.photo import Photo
+from shelfcore.verification.photo import BURNT_OUT, Photo
 from shelfcore.verification.pyramid import invert, local_scale
 from shelfcore.verification.result import Findings, PartResult, Status
 from shelfcore.verification.template import Template
@@ -33,7 +32,7 @@ class AlignMethod:
         by_name = {part.name: design for design in designs for part in design.parts}
         self._designs = {part.name: by_name[part.name] for part in template.parts}
         self._exact = {
-            part.name: [ExactRegion(template, region) for region in template.exact_in(part)]
+            part.name: [ExactRegion(template, part, region) for region in template.exact_in(part)]
             for part in template.parts
         }
         self._locator = Locator(designs, size_of(template.image), extractor)
@@ -98,10 +97,10 @@ def _judge_unfound(
     )
     best = max(nearby, key=lambda fit: fit.margin, default=None)
     doubt = _obstacle(design, expected, photo)
-    if best and best.margin > _NEARLY_MARGIN and best.agreement.share >= _NEARLY_SHARE:
-        doubt = doubt or f"only {best.agreement.share:.0%} of its detail agrees: it may be covered"
     if any(fit.design is design for fit in selection.off_scale):
         doubt = doubt or "its design shows only at quite another size, perhaps on a pack"
+    if best and best.margin > _NEARLY_MARGIN and best.agreement.share >= _NEARLY_SHARE:
+        doubt = doubt or f"only {best.agreement.share:.0%} of its detail agrees: it may be covered"
     score = best.score * best.agreement.in_frame if best else 0
     reason = doubt or "it is not at or near its place"
     return PartResult("unknown" if doubt else "missing", score, reason, as_floats(place))

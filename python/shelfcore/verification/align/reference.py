@@ -2,27 +2,18 @@
 
 import math
 
-import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from shelfcore._core import CELL
+from shelfcore._core import CELL, gradients
 from shelfcore.boxes import Floats, as_floats
-from shelfcore.images import Image, size_of
+from shelfcore.images import size_of
 from shelfcore.verification.pyramid import Pyramid
 
 OPAQUE = 192
 # Spreads of a cell's gradients: below the first it is only noise, from the second it counts fully.
 _PLAIN, _TEXTURED = 0.7, 1.6
-
-
-def gradients(grey: Image) -> Floats:
-    """(H - 2, W - 2, 2). The length is a square root, so that no single edge dominates a cell."""
-    across, down = (cv2.Sobel(grey, cv2.CV_32F, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1)))
-    softening = cv2.sqrt(cv2.magnitude(across, down) + 1)
-    field = cv2.merge([cv2.divide(across, softening), cv2.divide(down, softening)])
-    return as_floats(field[1:-1, 1:-1].copy())
 
 
 def spreads(field: Floats, corners: NDArray[np.uint32]) -> Floats:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from shelfcore._core import gradients
 from shelfcore.boxes import Floats
 from shelfcore.images import size_of
 from shelfcore.synthesis.effects.perspective import Homography, scaling, translation
 from shelfcore.verification.align.design import Design
 from shelfcore.verification.align.proposals import Proposal
-from shelfcore.verification.align.reference import OPAQUE, gradients, scale_for
+from shelfcore.verification.align.reference import OPAQUE, scale_for
 from shelfcore.verification.photo import Photo
 
 _PIXELS = 1000
