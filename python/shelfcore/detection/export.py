@@ -1,0 +1,37 @@
+"""A trained detector as one ONNX file, with its card inside."""
+
+import warnings
+from pathlib import Path
+
+import torch
+
+from shelfcore.detection.torch_model import read_network
+from shelfcore.errors import needs_extra
+from shelfcore.files import PathLike, read_text, write_atomically, writing
+from shelfcore.training.model_card import CARD
+
+# No side of any level may be 1 or equal the other, or the exporter would take that as a rule.
+_EXAMPLE = 1, 384, 512, 3
+
+
+def export_detector(run: PathLike, out: PathLike) -> None:
+    """The graph takes one uint8 RGB image of any size, and gives logits and offsets by anchor."""
+    with needs_extra("train", "export"):
+        import onnxscript  # noqa: F401
+    network, _ = read_network(Path(run))
+    any_size = torch.export.Dim.DYNAMIC
+    with warnings.catch_warnings(action="ignore"):  # of torch's own deprecations
+        program = torch.onnx.export(
+            network,
+            (torch.zeros(_EXAMPLE, dtype=torch.uint8),),
+            input_names=["images"],
+            output_names=["logits", "offsets"],
+            dynamic_shapes=({1: any_size, 2: any_size},),
+            verbose=False,
+        )
+    assert program is not None
+    program.model.metadata_props[CARD] = read_text(Path(run, CARD))
+    for node in program.model.graph:
+        node.metadata_props.clear()  # stack traces, with the paths of this installation
+    with writing(Path(out)), write_atomically(Path(out)) as file:
+        file.write(program.model_proto.SerializeToString())
