@@ -24,9 +24,17 @@ class _State(msgspec.Struct):
 
 @contextmanager
 def claim(
-    out: Path, fingerprint: Mapping[str, str], outputs: Sequence[str], overwrite: bool
+    out: Path,
+    fingerprint: Mapping[str, str],
+    outputs: Sequence[str],
+    overwrite: bool,
+    *,
+    stays_open: bool = False,
 ) -> Iterator[Path]:
-    """Hold the folder for one run, and yield its journal's path. A clean exit finishes the run."""
+    """Hold the folder for one run, and yield its journal's path. A clean exit finishes the run.
+
+    A run that `stays_open` can be added to, as if it had been interrupted.
+    """
     from filelock import FileLock, Timeout  # slow to import
 
     home = out / _STATE_FOLDER
@@ -50,7 +58,7 @@ def claim(
         for subfolder in {PurePosixPath(pattern).parent for pattern in outputs}:
             (out / subfolder).mkdir(parents=True, exist_ok=True)
         yield journal
-        _save(state_file, msgspec.structs.replace(state, finished=True))
+        _save(state_file, msgspec.structs.replace(state, finished=not stays_open))
         journal.unlink(missing_ok=True)
 
 
