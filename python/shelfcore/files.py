@@ -71,7 +71,10 @@ def read_text(path: PathLike) -> str:
 
 
 def read_json(path: PathLike, schema: type[_T]) -> _T:
-    text = read_text(path)
+    return decode_json(read_text(path), path, schema)
+
+
+def decode_json(text: str, path: PathLike, schema: type[_T]) -> _T:
     try:
         return msgspec.json.decode(text, type=schema, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
