@@ -1,7 +1,7 @@
 """Images are RGB or RGBA uint8 arrays, height first. Sizes are (width, height)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -39,6 +39,20 @@ def find_images(folder: PathLike) -> list[Path]:
     if not paths:
         raise InputError(f"holds no image ({', '.join(sorted(IMAGE_SUFFIXES))})", folder)
     return paths
+
+
+def find_photos(sources: Iterable[PathLike], own_pictures: str) -> list[Path]:
+    """Each file once, in the order given, less those in folders that match `own_pictures`."""
+    photos: dict[Path, Path] = {}
+    for source in map(Path, sources):
+        with reading(source):
+            source.stat()
+        for path in find_images(source) if source.is_dir() else [source]:
+            if path == source or not path.parent.match(own_pictures):
+                photos.setdefault(path.parent.resolve() / path.name, path)
+    if not photos:
+        raise InputError("there is no photo to work on")
+    return list(photos.values())
 
 
 def as_size(name: str, size: Size, longest: int) -> Size:

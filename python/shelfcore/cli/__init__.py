@@ -8,6 +8,8 @@ from cyclopts import App, CycloptsError, Parameter
 
 from shelfcore import __version__
 from shelfcore.cli.demo import demo
+from shelfcore.cli.detect import detect
+from shelfcore.cli.detector import detector
 from shelfcore.cli.synth import synth
 from shelfcore.cli.verifier import verifier
 from shelfcore.cli.verify import verify
@@ -22,6 +24,8 @@ app = App(
 )
 app.command(demo)
 app.command(synth)
+app.command(detect)
+app.command(detector)
 app.command(verify)
 app.command(verifier)
 

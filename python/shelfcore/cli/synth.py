@@ -3,7 +3,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from cyclopts import Parameter, Token
 
@@ -24,11 +24,16 @@ def _parse_size(_: type, tokens: Sequence[Token]) -> Size:
     return int(match[1]), int(match[2])
 
 
+SizeFlag: TypeAlias = Annotated[
+    Size | None, Parameter(converter=_parse_size, n_tokens=1, metavar="WxH")
+]
+
+
 @dataclass(frozen=True, kw_only=True)
 class _SceneFlags(SynthesisConfig):
     __doc__ = SynthesisConfig.__doc__
 
-    size: Annotated[Size | None, Parameter(converter=_parse_size, n_tokens=1, metavar="WxH")] = None
+    size: SizeFlag = None
 
 
 def synth(

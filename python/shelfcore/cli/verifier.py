@@ -42,10 +42,10 @@ def evaluate(
     result = evaluation.evaluate_verifier(labels, config, RunOptions(workers=workers, quiet=quiet))
     for title, score in (("Displays", result.displays), ("Parts", result.parts)):
         rows = ((name, *score(protocol)) for protocol, name in evaluation.PROTOCOLS.items())
-        _print_table((title, "cases", "accuracy", "precision", "recall", "F1"), rows)
+        print_table((title, "cases", "accuracy", "precision", "recall", "F1"), rows)
     if absent := result.absent_parts():
         totals = {kind: sum(calls.values()) for kind, calls in absent.items()}
-        _print_table(
+        print_table(
             ("Absent, in a found display", "cases", "present", "missing", "unknown"),
             ((kind, n, *(c / n for c in absent[kind].values())) for kind, n in totals.items()),
         )
@@ -63,7 +63,7 @@ def evaluate(
         )
 
 
-def _print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     for name, *values in (header, *rows):
         cells = (f"{v:.3f}".replace("nan", "-") if isinstance(v, float) else v for v in values)
         print(f"{name:<26}" + "".join(f"{cell:>11}" for cell in cells))

@@ -1,11 +1,12 @@
 """The paper's Tables 1 and 2: a training for each synthesis method and seed, scored alike."""
 
 import shutil
-import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TypeAlias, get_args
+from typing import TypeAlias
+
+import numpy as np
 
 from shelfcore.batch import RunOptions
 from shelfcore.batch.folder import claim
@@ -15,6 +16,7 @@ from shelfcore.detection.detector import Detector
 from shelfcore.detection.evaluation import Benchmark
 from shelfcore.detection.scoring import Scores
 from shelfcore.detection.trainer import train_detector
+from shelfcore.errors import InputError
 from shelfcore.files import PathLike, write_atomically, writing
 from shelfcore.formats.table import write_table
 from shelfcore.synthesis.synthesizer import Synthesizer
@@ -45,6 +47,8 @@ def compare_methods(
     """
     out, comparison = Path(out), comparison or ComparisonConfig()
     config, options = config or DetectorConfig(), options or RunOptions()
+    if config.shares and len(config.shares) != len(real) + 1:
+        raise InputError(f"give {len(real) + 1} shares: one for each real set, and one for scenes")
     photos, chooser = ([PhotoSet(path) for path in paths] for paths in (real, validation))
     fingerprint = {
         **{f"scene {name}": value for name, value in scenes.fingerprint().items()},
@@ -53,9 +57,12 @@ def compare_methods(
         "val": " ".join(one.fingerprint() for one in chooser),
     }
     results: Results = {}
-    with writing(out), claim(out, fingerprint, [TABLES, RESULTS], options.overwrite, reopens=True):
-        if options.overwrite and (out / "runs").exists():
-            shutil.rmtree(out / "runs")
+    with (
+        writing(out),
+        claim(out, fingerprint, [TABLES, RESULTS], options.overwrite, stays_open=True),
+    ):
+        for earlier in [*out.glob("runs/*/.shelfcore")] * options.overwrite:
+            shutil.rmtree(earlier.parent)
         # Seed by seed, so that the tables so far compare like with like.
         for seed in range(config.seed, config.seed + comparison.seeds):
             for method in [None] * bool(photos) + [*dict.fromkeys(comparison.methods)]:
@@ -63,7 +70,9 @@ def compare_methods(
                 data: list[PhotoSet | Synthesizer] = [*photos]
                 if method:
                     settings = replace(scenes.config, method=method, seed=scenes.config.seed + seed)
-                    data += [Synthesizer(scenes.catalog, scenes.backgrounds, scenes.layouts, settings)]
+                    data += [
+                        Synthesizer(scenes.catalog, scenes.backgrounds, scenes.layouts, settings)
+                    ]
                 if not (run / CARD).exists():
                     recipe = replace(config, seed=seed, shares=config.shares[: len(data)])
                     train_detector(data, run, recipe, options, validation=chooser)

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias, get_args
 
 from shelfcore.errors import InputError, require_between, require_one_of, require_whole
 from shelfcore.images import Size, as_size
+from shelfcore.synthesis.config import Method
 from shelfcore.synthesis.dataset import Classes
 from shelfcore.training.config import TrainingConfig
 
@@ -74,3 +75,37 @@ class DetectionConfig:
         require_between("min_score", self.min_score, 0, 1)
         require_between("max_iou", self.max_iou, 0, 1)
         require_one_of("zoom", str(self.zoom or 1), ("1", "2", "4", "8", "16"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationConfig:
+    """What counts, and how photos are grouped.
+
+    Attributes:
+        groups: A CSV of photo and group, such as the camera angle. By default, by folder.
+        ignore: Annotations, in any format, of regions in which nothing counts. COCO's crowd
+            regions are always ignored.
+        whole_items: Leave out items and boxes that touch the frame, as the paper does.
+    """
+
+    groups: Path | None = None
+    ignore: Path | None = None
+    whole_items: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonConfig:
+    """Which trainings are compared.
+
+    Attributes:
+        methods: The ways of making scenes. By default all.
+        seeds: Trainings for each method.
+    """
+
+    methods: tuple[Method, ...] = get_args(Method)
+    seeds: int = 3
+
+    def __post_init__(self) -> None:
+        require_whole("seeds", self.seeds, 1, 1000)
+        for method in self.methods or [""]:
+            require_one_of("each method", method, get_args(Method))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from shelfcore.batch.progress import progress_bar
 from shelfcore.boxes import Boxes, rescale_boxes
+from shelfcore.detection.config import EvaluationConfig
 from shelfcore.detection.data import PhotoSet, open_photos
 from shelfcore.detection.detections import Detections
 from shelfcore.detection.detector import Detector
@@ -27,22 +28,6 @@ ALL = "all"
 _MIN_SCORE = 0.05
 _FRAME = 0.005
 _GROUP_COLUMNS = Column("photo", ("image", "file", "file_name")), Column("group", ("angle",))
-
-
-@dataclass(frozen=True, kw_only=True)
-class EvaluationConfig:
-    """What counts, and how photos are grouped.
-
-    Attributes:
-        groups: A CSV of photo and group, such as the camera angle. By default, by folder.
-        ignore: Annotations, in any format, of regions in which nothing counts. COCO's crowd
-            regions are always ignored.
-        whole_items: Leave out items and boxes that touch the frame, as the paper does.
-    """
-
-    groups: Path | None = None
-    ignore: Path | None = None
-    whole_items: bool = False
 
 
 class Benchmark:

@@ -1,16 +1,18 @@
 """Runs a detector over many photos, into one COCO results file or CSV table."""
 
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import msgspec
 
 from shelfcore.batch import RunOptions, run_job
 from shelfcore.detection.config import DetectionConfig
 from shelfcore.detection.detector import Detector
-from shelfcore.detection.pictures import PICTURE_FOLDER, picture_name, save_picture
+from shelfcore.detection.pictures import picture_name, save_picture
 from shelfcore.errors import InputError, OutputError
 from shelfcore.files import PathLike, digest, write_atomically
 from shelfcore.formats.table import write_table
@@ -18,6 +20,10 @@ from shelfcore.images import find_photos
 from shelfcore.training.config import Precision
 from shelfcore.training.model_card import CARD, WEIGHTS
 
+_Box: TypeAlias = tuple[int, tuple[float, float, float, float], float, int]
+"""A photo's number, xyxy, a score and a class."""
+
+PICTURE_FOLDER = "-detections"
 _HEADER = "image", "x1", "y1", "x2", "y2", "class", "score"
 # The network spreads over the cores by itself. A second worker decodes meanwhile.
 _WORKERS = 2
@@ -51,7 +57,9 @@ def detect_photos(
     paths = find_photos(photos, f"*{PICTURE_FOLDER}")
     detector = Detector.load(model, config, device=device, precision=precision)
     job = _DetectionJob(detector, model, paths, out, pictures)
-    return run_job(job, replace(options, workers=options.workers or _WORKERS))
+    summary = run_job(job, replace(options, workers=options.workers or _WORKERS))
+    shutil.rmtree(job.out)
+    return summary
 
 
 class _Found(msgspec.Struct, array_like=True):

@@ -8,7 +8,7 @@ from PIL import ImageDraw
 
 from shelfcore.boxes import Indices
 from shelfcore.detection.detections import Detections
-from shelfcore.files import write_atomically
+from shelfcore.files import write_atomically, writing
 from shelfcore.images import encode_jpeg, read_image
 
 WRONG, RIGHT, IGNORED = range(3)
@@ -27,6 +27,7 @@ def save_picture(
     draw, line = ImageDraw.Draw(picture), max(1, round(max(picture.size) / 500))
     for row, box in enumerate(found.xyxy.tolist()):
         draw.rectangle(box, None, _COLOURS[RIGHT if verdicts is None else verdicts[row]], line)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with write_atomically(path) as file:
-        file.write(encode_jpeg(np.asarray(picture)))
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with write_atomically(path) as file:
+            file.write(encode_jpeg(np.asarray(picture)))

@@ -26,7 +26,6 @@ from shelfcore.training.loop import train
 from shelfcore.training.runtime import Runtime
 
 
-
 def train_detector(
     data: Sequence[Data],
     out: PathLike,
@@ -66,7 +65,10 @@ class DetectorTask:
         )
 
     def fingerprint(self) -> dict[str, str]:
-        sets = {"data": self.mixture.sources, "val": self.validation.sets if self.validation else ()}
+        sets = {
+            "data": self.mixture.sources,
+            "val": self.validation.sets if self.validation else (),
+        }
         return {name: " ".join(s.fingerprint() for s in some) for name, some in sets.items()} | {
             "class names": digest(name.encode() for name in self.details.class_names)
         }
