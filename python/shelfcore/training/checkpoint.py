@@ -49,4 +49,8 @@ def restore(path: Path, model: torch.nn.Module, optimiser: torch.optim.Optimizer
     model.load_state_dict(groups.pop("model"))
     moments = {int(number): tensors for number, tensors in groups.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    # The fused optimiser reads memory in order, and a channels-last filter's was saved in another.
+    for weights, state in optimiser.state.items():
+        for name in state.keys() - {"step"}:
+            state[name] = torch.empty_like(weights).copy_(state[name])
     return progress
