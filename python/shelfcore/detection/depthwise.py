@@ -23,7 +23,7 @@ class DepthwiseConv(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         if not (self.training and input.is_cpu and input.dtype in _SAME_BITS):
             return super().forward(input)
-        output: Tensor = _Convolve.apply(input, self.weight, self.stride[0])  # type: ignore[no-untyped-call]
+        output: Tensor = _Convolve.apply(input, self.weight, self.stride[0])
         return output
 
 

@@ -22,6 +22,8 @@ Predict: TypeAlias = Callable[[Image], tuple[Floats, Floats]]
 """An (H, W, 3) view to its (anchors, classes) logits and (anchors, 4) offsets."""
 
 _CONFIDENT = 0.3
+# So few may be the only ones that were large enough to see.
+_FEW_ITEMS = 5
 _ZOOMS = (2, 4, 8, 16)
 _MOST_ENLARGEMENT = 1.5
 # A box this near a tile's edge may be a piece of an item.
@@ -84,7 +86,7 @@ class Detector:
 
     def _looks_small(self, found: Detections, scale: float) -> bool:
         sides = scale * np.sqrt(_confident(found).sides.prod(axis=1))
-        return not len(sides) or bool(np.median(sides) < self.card.small_item)
+        return len(sides) < _FEW_ITEMS or bool(np.median(sides) < self.card.small_item)
 
     def _search(self, photo: ImageSource, size: Size, scale: float) -> Detections:
         """The items that some tile shows whole, at one scale."""

@@ -125,7 +125,7 @@ def _ignoring(truth: AnnotatedImage, items: NDArray[np.bool_], *more: Boxes) -> 
 def _centred_in(xyxy: Boxes, regions: Boxes) -> NDArray[np.bool_]:
     centres = (xyxy[:, None, :2] + xyxy[:, None, 2:]) / 2
     inside = (regions[:, :2] <= centres) & (centres < regions[:, 2:])
-    return np.asarray(inside.all(axis=2).any(axis=1))
+    return np.asarray(np.any(inside.all(axis=2), axis=1))
 
 
 def _touch_frame(xyxy: Boxes, size: Size) -> NDArray[np.bool_]:

@@ -78,9 +78,9 @@ class Network(nn.Module):
         for parent in [*self.eval().requires_grad_(False).modules()]:
             for (_, layer), (name, norm) in pairwise([*parent.named_children()]):
                 if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                    statistics: Any = norm.running_mean, norm.running_var, norm.eps
+                    state: Any = norm.running_mean, norm.running_var, norm.eps, *norm.parameters()
                     layer.weight, layer.bias = fuse_conv_bn_weights(
-                        layer.weight, layer.bias, *statistics, bn_w=norm.weight, bn_b=norm.bias
+                        layer.weight, layer.bias, *state
                     )
                     # timm's norms hold their activation.
                     setattr(parent, name, getattr(norm, "act", nn.Identity()))

@@ -40,7 +40,7 @@ def score(truths: Sequence[AnnotatedImage], found: Sequence[Detections], cap: in
     evaluation.accumulate()
     precision, recall = (np.asarray(evaluation.eval[name]) for name in ("precision", "recall"))
     measures = precision, precision[_AT_50], precision[_AT_75], recall
-    return Scores(len(truths), items, *(float(m[m >= 0].mean()) for m in measures))
+    return Scores(len(truths), items, *(round(float(m[m >= 0].mean()), 9) for m in measures))
 
 
 def verdicts(truth: AnnotatedImage, found: Detections) -> Indices:

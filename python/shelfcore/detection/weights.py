@@ -2,6 +2,7 @@
 
 import pickle
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import timm
@@ -22,7 +23,7 @@ def read_weights(source: Path) -> dict[str, Tensor]:
     with reading(path):
         try:
             if path.suffix == ".safetensors":
-                tensors = safetensors.torch.load(path.read_bytes())
+                tensors: Any = safetensors.torch.load(path.read_bytes())
             else:
                 tensors = torch.load(path, "cpu", weights_only=True)
             tensors = tensors.get("state_dict", tensors)
