@@ -1,4 +1,4 @@
-"""A depthwise convolution whose weight gradient, on a CPU, comes from the Rust kernel."""
+"""A depthwise convolution with a backward pass that avoids PyTorch's slow CPU kernels."""
 
 from typing import Any
 
@@ -32,18 +32,17 @@ class _Convolve(torch.autograd.Function):
     def forward(ctx: Any, features: Tensor, weight: Tensor, stride: int) -> Tensor:
         weight = weight.to(features.dtype)
         ctx.save_for_backward(features, weight)
-        ctx.layout = {"stride": stride, "padding": weight.shape[-1] // 2, "groups": len(weight)}
-        return nn.functional.conv2d(features, weight, **ctx.layout)
+        ctx.stride = stride
+        return _convolve(features, weight, stride)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         (features, weight), (gradient,) = ctx.saved_tensors, gradients
-        kernel, (stride, padding, groups) = weight.shape[-1], ctx.layout.values()
-        # nn.grad.conv2d_input would lose the channels-last layout.
-        of_features = torch.ops.aten.convolution_backward(
-            *(gradient, features, weight, None, [stride] * 2, [padding] * 2, [1, 1]),
-            *(False, [0, 0], groups, [True, False, False]),
-        )[0]
+        kernel, stride, spread = weight.shape[-1], ctx.stride, gradient
+        if stride > 1:  # a plain convolution over the zeros between is still the faster way
+            spread = torch.zeros_like(features)
+            spread[..., ::stride, ::stride] = gradient
+        of_features = _convolve(spread, weight.flip(2, 3), 1)
         inputs, outputs = (
             tensor.detach().permute(0, 2, 3, 1).view(_SAME_BITS[tensor.dtype]).numpy()
             for tensor in (features, gradient)
@@ -52,3 +51,9 @@ class _Convolve(torch.autograd.Function):
             (inputs, outputs), kernel, stride, torch.get_num_threads()
         )
         return of_features, torch.from_numpy(sums).view(1, kernel, kernel, -1).movedim(3, 0), None
+
+
+def _convolve(features: Tensor, weight: Tensor, stride: int) -> Tensor:
+    return nn.functional.conv2d(
+        features, weight, None, stride, weight.shape[-1] // 2, 1, len(weight)
+    )
