@@ -1,9 +1,9 @@
 """Training and detection beside stock effdet: d0, 384 x 512, batch 8, 147 boxes an image.
 
-    python benches/detection_peers.py [RUN PHOTOS]
+    python benches/detection_peers.py               training, and the kernels
+    python benches/detection_peers.py RUN PHOTOS    detection, by a d0 of one class and that size
 
-Each contender has a process of its own, since the allocator's settings cannot be undone. Detection
-is timed on RUN and a folder of photos if they are given, and else on a brief run and made scenes.
+Each contender has a process of its own, since the allocator's settings cannot be undone.
 """
 
 import statistics
@@ -39,7 +39,7 @@ from shelfcore.training.runtime import choose_device
 
 SIZE, BATCH, WARM_UP = (384, 512), 8, 2
 DEVICE = choose_device()
-STEPS = WARM_UP + (5 if DEVICE.type == "cpu" else 50)
+STEPS = WARM_UP + (4 if DEVICE.type == "cpu" else 50)
 MEAN, SPREAD = torch.tensor([[123.7, 116.3, 103.5], [58.4, 57.1, 57.4]]).view(2, 3, 1, 1).to(DEVICE)
 
 
@@ -94,8 +94,8 @@ def train_ours(data, out, settings):
                 yield batch
                 moments.append(time.perf_counter())
 
-    # Twice the steps, so that batches are still being made ahead while the clock runs.
-    config = DetectorConfig(steps=2 * STEPS, size=SIZE, validations=1, **settings)
+    # Spare steps, so that batches are still being made ahead while the clock runs.
+    config = DetectorConfig(steps=STEPS + 5, size=SIZE, validations=1, **settings)
     task = Timed(Mixture([PhotoSet(data)], config), None, None)
     train(task, out, config, sc.RunOptions(overwrite=True, quiet=True))
     return rate(moments[:STEPS], BATCH)
@@ -158,8 +158,7 @@ def kernels(data):
     print_table(["Kernel", "stock, ms", "shelfcore, ms"], rows)
 
 
-def main(folder):
-    print(f"{hardware()}, torch {torch.__version__} on {DEVICE}\n")
+def training(folder):
     write_scenes(data := folder / "scenes")
     kernels(data)
     recipes = {
@@ -169,8 +168,10 @@ def main(folder):
     }
     ours = {name: alone(train_ours, data, folder / "run", r) for name, r in recipes.items()}
     report("Training", {"stock effdet": alone(train_stock, data), **ours})
-    run, photos = map(Path, sys.argv[1:] or (folder / "run", data / "images"))
-    alone(export_detector, run, exported := folder / "model.onnx")
+
+
+def detection(folder, run, photos):
+    export_detector(run, exported := folder / "model.onnx")
     rates = {
         "stock effdet": alone(detect_stock, run, photos),
         "shelfcore, float32": alone(detect_ours, run, photos, "float32"),
@@ -181,5 +182,6 @@ def main(folder):
 
 
 if __name__ == "__main__":
+    print(f"{hardware()}, torch {torch.__version__}, {DEVICE}, {torch.get_num_threads()} threads\n")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        (detection if sys.argv[1:] else training)(Path(scratch), *map(Path, sys.argv[1:]))

@@ -8,8 +8,9 @@ from shelfcore.detection.augmentation import augment, fit
 from shelfcore.detection.card import DetectorCard, fit_anchors
 from shelfcore.detection.config import DetectorConfig
 from shelfcore.detection.data import Example, PhotoSet, open_source
-from shelfcore.detection.loss import label_batch
+from shelfcore.detection.loss import DetectionLoss, label_batch
 from shelfcore.detection.mixture import Mixture
+from shelfcore.detection.network import Network
 from shelfcore.detection.views import PADDING
 from shelfcore.formats import FORMATS
 from tests.detection import oracle
@@ -62,10 +63,20 @@ def test_boxes_follow_their_items_through_augmentation(seed):
     image[100:180, 120:170] = 255
     example = Example(image, np.float32([[120, 100, 170, 180]]), np.array([0]))
     varied = augment(example, (256, 192), np.random.default_rng(seed))
-    (x1, y1, x2, y2), grey = varied.xyxy[0].round().astype(int), varied.image.mean(axis=2)
-    around = grey[y1 - 5 : y2 + 5, x1 - 5 : x2 + 5].copy()
-    around[2:-2, 2:-2] = 0
-    assert grey[y1 + 2 : y2 - 2, x1 + 2 : x2 - 2].min() > 20 > around.max()
+    grey = varied.image.mean(axis=2)
+    assert len(varied.xyxy)
+    for x1, y1, x2, y2 in varied.xyxy.round().astype(int):
+        around = np.pad(grey, 5)[y1 : y2 + 10, x1 : x2 + 10]
+        around[2:-2, 2:-2] = 0
+        assert grey[y1 + 2 : y2 - 2, x1 + 2 : x2 - 2].min() > 20 > around.max()
+
+
+def test_an_image_that_does_not_fill_the_window_is_repeated_with_its_boxes():
+    xyxy = np.float32([[20, 4, 40, 12], [50, 2, 60, 14]])
+    shown = fit(Example(oracle.draw((64, 16), xyxy), xyxy, np.array([3, 5])), (32, 32))
+    np.testing.assert_array_equal(shown.xyxy, [[4, 4, 24, 12], [4, 20, 24, 28]])
+    np.testing.assert_array_equal(shown.image, oracle.draw((32, 32), shown.xyxy))
+    assert shown.class_ids.tolist() == [3, 3]
 
 
 def test_ignored_regions_are_painted_over():
@@ -81,4 +92,11 @@ def test_all_of_700_small_items_of_class_0_get_fitting_anchors():
     batch = label_batch([Example(plain(512, 512), xyxy, np.zeros(700, np.int64))], card)
     assert len(batch.targets.unique(dim=0)) == 700
     ratios = (batch.anchors[:, 2:] - batch.anchors[:, :2]).numpy() / (12, 17)
-    assert 0.6 < ratios.min() <= ratios.max() < 1.6
+    assert 0.5 < ratios.min() <= ratios.max() < 2
+
+
+def test_a_batch_without_boxes_has_a_finite_loss():
+    card = DetectorCard("tiny", (64, 64), ["a"], oracle.CARD.anchors, 14)
+    empty = Example(plain(64, 64), np.zeros((0, 4), np.float32), np.arange(0))
+    losses = DetectionLoss(Network("tiny", 1))(label_batch([empty] * 2, card))
+    assert losses["box"] == 0 < losses["score"] < 1

@@ -9,11 +9,11 @@ from numpy.random import Generator
 from shelfcore.boxes import rescale_boxes
 from shelfcore.detection.card import scale_to_fit
 from shelfcore.detection.data import Example
-from shelfcore.detection.views import PADDING, scaled, window
+from shelfcore.detection.views import PADDING, scaled
 from shelfcore.images import Image, Size, size_of
 from shelfcore.synthesis.effects.camera import defocus
 
-_ZOOM, _STRETCH = 1.35, 1.25
+_ZOOM, _STRETCH = 1.6, 1.6
 _LEAST_IN_VIEW = 0.3
 # Anything smaller is a stray click.
 _LEAST_SIDE = 2
@@ -40,21 +40,27 @@ def augment(example: Example, size: Size, rng: Generator) -> Example:
 
 
 def _crop(example: Example, size: Size, scales: np.ndarray, position: np.ndarray) -> Example:
-    """`position` runs from 0 to 1 on each axis, over the room that the window has."""
+    """`position` runs from 0 to 1 on each axis, over the room that the window has.
+
+    A smaller image is repeated: padding would waste the pixels, and give the scale away.
+    """
     before = size_of(example.image)
     image = scaled(example.image, before, *scales)
-    left, top = np.rint(position * np.subtract(size_of(image), size)).astype(int).tolist()
+    after = np.array(size_of(image))
     whole, ignored = (
-        rescale_boxes(boxes, before, size_of(image)) - np.array([left, top] * 2, np.float32)
-        for boxes in (example.xyxy, example.ignored)
+        rescale_boxes(boxes, before, size_of(image)) for boxes in (example.xyxy, example.ignored)
     )
-    image = window(image, (left, top), size)
     for x1, y1, x2, y2 in ignored.clip(0).astype(int):
         image[y1:y2, x1:x2] = PADDING  # or their items would be taught as background
+    columns, rows = copies = -(-np.array(size) // after)
+    left, top = corner = np.rint(position * (copies * after - size)).astype(int)
+    image = np.tile(image, (rows, columns, 1))[top : top + size[1], left : left + size[0]]
+    shifts = np.tile(np.array([*np.ndindex(columns, rows)]) * after - corner, 2)
+    whole = (whole + shifts[:, None]).reshape(-1, 4).astype(np.float32)
     xyxy = whole.clip(0, np.array(size * 2, np.float32))
     sides, whole_sides = (boxes[:, 2:] - boxes[:, :2] for boxes in (xyxy, whole))
     kept = (sides >= _LEAST_SIDE).all(1) & (sides.prod(1) >= _LEAST_IN_VIEW * whole_sides.prod(1))
-    return Example(image, xyxy[kept], example.class_ids[kept])
+    return Example(image, xyxy[kept], np.tile(example.class_ids, len(shifts))[kept])
 
 
 def _relight(image: Image, rng: Generator) -> Image:

@@ -17,7 +17,9 @@ _Side: TypeAlias = Annotated[int, msgspec.Meta(ge=32, le=4096)]
 _Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0, lt=10_000)]
 
 FINEST_STRIDE = 8
-_LEAST_ASPECT_STEP = 1.3
+# Of a small item. Augmentation shrinks items further.
+_LEAST_ANCHOR = 0.6
+_LEAST_ASPECT_STEP = 1.5
 
 
 class DetectorCard(msgspec.Struct, frozen=True):
@@ -38,7 +40,7 @@ def small_item(sides: Floats) -> float:
 
 def fit_anchors(sides: Floats) -> list[tuple[float, float]]:
     """Three aspects at three scales, as in effdet, for items of these (N, 2) widths and heights."""
-    smallest = np.clip(0.8 * small_item(sides) / FINEST_STRIDE, 1, 4)
+    smallest = np.clip(_LEAST_ANCHOR * small_item(sides) / FINEST_STRIDE, 1, 4)
     narrow, usual, wide = np.percentile(sides[:, 0] / sides[:, 1], [10, 50, 90])
     aspects = usual, max(wide, usual * _LEAST_ASPECT_STEP), min(narrow, usual / _LEAST_ASPECT_STEP)
     return [

@@ -35,12 +35,13 @@ class DetectorConfig(TrainingConfig):
 
     steps: int = 400
     batch_size: int = 8
+    learning_rate: float = 4e-3
     model: ModelName = "d0"
     weights: Path | None = None
     size: Size | None = None
     classes: Classes = "one"
     shares: tuple[float, ...] = ()
-    frozen_stages: int = 3
+    frozen_stages: int = 5
     augment: bool = True
 
     def __post_init__(self) -> None:

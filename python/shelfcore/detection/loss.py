@@ -26,18 +26,22 @@ class Batch(NamedTuple):
     anchors: Tensor
     targets: Tensor
     """Both (K, 4), xyxy."""
+    weights: Tensor
+    """(K,). Lower where a box has many anchors, or large items would drown out small ones."""
 
 
 def label_batch(examples: Sequence[Example], card: DetectorCard) -> Batch:
-    places, anchors, targets = [], [], []
+    places, anchors, targets, weights = [], [], [], []
     for number, example in enumerate(examples):
         pairs, xyxy = _core.assign_anchors(card.size, card.anchors, example.xyxy)
         anchor, box = pairs.T
         places.append(np.column_stack([np.full_like(box, number), anchor, example.class_ids[box]]))
         anchors.append(xyxy)
         targets.append(example.xyxy[box])
+        weights.append(np.bincount(box)[box].astype(np.float32) ** -0.5)
     images = np.stack([example.image for example in examples])
-    return Batch(*map(torch.from_numpy, (images, *map(np.concatenate, (places, anchors, targets)))))
+    columns = map(np.concatenate, (places, anchors, targets, weights))
+    return Batch(*map(torch.from_numpy, (images, *columns)))
 
 
 class DetectionLoss(nn.Module):
@@ -53,10 +57,12 @@ class DetectionLoss(nn.Module):
         iou, generalised = _overlaps(_decode(offsets[image, anchor], batch.anchors), batch.targets)
         wanted = torch.zeros_like(logits).index_put_((image, anchor, class_id), iou.detach())
         entropy = nn.functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+        weights = batch.weights / batch.weights.mean()
+        entropy = entropy * torch.ones_like(logits).index_put_((image, anchor, class_id), weights)
         count = max(len(iou), len(logits))
         return {
             "score": (entropy * (logits.sigmoid() - wanted).square()).sum() / count,
-            "box": _BOX_WEIGHT * (1 - generalised).sum() / count,
+            "box": _BOX_WEIGHT * (weights * (1 - generalised)).sum() / count,
         }
 
 
