@@ -56,10 +56,8 @@ def score_covers(data, config):
     parts = (pair for trial in result.trials for pair in trial.parts)
     recoloured = [part for label, part in parts if label.kind == "recoloured"]
     explained = sum("colours differ" in part.reason for part in recoloured)
-    print(
-        f"Of {len(recoloured)} recoloured parts, {result.recoloured_rejected():.1%} are not called present,"
-    )
-    print(f"and {explained} say that the colours differ.")
+    print(f"Recoloured parts not called present: {result.recoloured_rejected():.1%}")
+    print(f"Their reason says that the colours differ: {explained} of {len(recoloured)}")
     print(f"Other artwork, in a display that was found: {result.absent_parts()['other']}\n")
 
 

@@ -6,12 +6,11 @@ import numpy as np
 from shelfcore.boxes import as_floats
 from shelfcore.images import Image, size_of
 from shelfcore.synthesis.effects.perspective import corners
-from shelfcore.verification.align.reference import Reference
+from shelfcore.verification.align.reference import Reference, is_thin
 from shelfcore.verification.pyramid import Pyramid, to_grey
 
 # With fewer cells, other pictures agree by chance as well as a photo of this one does.
 _LEAST_TEXTURED_CELLS = 15
-_THIN = 8
 
 
 class Artwork:
@@ -26,7 +25,7 @@ class Artwork:
         self.alpha = Pyramid(np.ascontiguousarray(rgba[..., 3]))
         self.coarse = Reference(self.grey, self.alpha, pixels=3500, shortest_side=10)
         self.fine = Reference(self.grey, self.alpha, pixels=14000, shortest_side=18)
-        self.is_thin = max(self.size) > _THIN * min(self.size)
+        self.is_thin = is_thin(self.size)
         textured = float(self.fine.weights.sum())
         self.is_plain = textured < _LEAST_TEXTURED_CELLS or not len(self.coarse.weights)
 

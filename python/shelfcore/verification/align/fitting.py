@@ -20,7 +20,7 @@ from shelfcore.synthesis.effects.perspective import (
 )
 from shelfcore.verification.align.design import Design
 from shelfcore.verification.align.proposals import Proposal
-from shelfcore.verification.align.reference import Reference, spreads
+from shelfcore.verification.align.reference import Reference, distinctive, spreads
 from shelfcore.verification.photo import Photo
 from shelfcore.verification.pyramid import invert, jacobian, local_scale
 
@@ -84,10 +84,6 @@ class Fit:
         shift = self.centre - linear @ self.design.centre
         return np.vstack([np.column_stack([linear, shift]), (0, 0, 1)])
 
-    @cached_property
-    def from_photo(self) -> Homography:
-        return invert(self.tangent)
-
     @property
     def scale(self) -> float:
         """Photo pixels to a pixel of the design."""
@@ -106,7 +102,10 @@ def fit(design: Design, proposal: Proposal, photo: Photo) -> Fit | None:
     homography = proposal.homography
     for reference, steps in ((design.coarse, _COARSE_STEPS), (design.fine, _FINE_STEPS)):
         for radius, hopeless in steps:
-            _, cells, weights = _compare(reference, homography, photo, radius)
+            field, weights = _look(reference, homography, photo, radius)
+            cells = _core.match_cells(reference.field, field, reference.corners, radius).astype(
+                float
+            )
             if cells[:, 3] @ weights <= hopeless * weights.sum():
                 return None
             correction, moved = _correction(reference, cells, weights)
@@ -121,8 +120,7 @@ def fit(design: Design, proposal: Proposal, photo: Photo) -> Fit | None:
     if coarse is None or fine is None:
         return None
     score = max(0, (coarse.correlation + fine.correlation) / 2)
-    # Seen coarsely, a strip is a few bands, and agrees with any card or rail that has bands.
-    clearer = coarse if coarse.share > fine.share and not design.is_thin else fine
+    clearer = coarse if coarse.share > fine.share else fine
     return Fit(
         design, homography, project(homography, design.outline), proposal.matches, score, clearer
     )
@@ -139,20 +137,20 @@ def is_plausible(design: Design, homography: Homography) -> bool:
     return bool(most < _MOST_STRETCH * least and most * min(design.size) >= _SMALLEST_SIDE)
 
 
-def _compare(
+def _look(
     reference: Reference, homography: Homography, photo: Photo, radius: int
-) -> tuple[Floats, _Array, _Array]:
-    """The photo's gradients, each cell's match, and its weight, which is 0 out of the frame."""
+) -> tuple[Floats, _Array]:
+    """The photo's gradients, and each cell's weight, which is 0 out of the frame."""
     to_photo = homography @ reference.to_artwork
     padded = reference.size[0] + 2 * radius, reference.size[1] + 2 * radius
     field = _core.gradients(photo.grey.view(to_photo @ translation(-radius, -radius), padded))
-    cells = _core.match_cells(reference.field, field, reference.corners, radius)
-    in_frame = photo.contains(project(to_photo, reference.centres))
-    return field, cells.astype(np.float64), reference.weights * in_frame
+    return field, reference.weights * photo.contains(project(to_photo, reference.centres))
 
 
 def _agreement(reference: Reference, homography: Homography, photo: Photo) -> Agreement | None:
-    field, cells, weights = _compare(reference, homography, photo, 0)
+    field, weights = _look(reference, homography, photo, 0)
+    field = distinctive(field, reference.size)
+    cells = _core.match_cells(reference.distinctive, field, reference.corners, 0)
     agrees = (cells[:, 3] > _CELL_AGREES) & (weights > 0)
     if not agrees.any():
         return None

@@ -16,10 +16,12 @@ from shelfcore.verification.align.fitting import Fit, is_plausible
 from shelfcore.verification.pyramid import invert
 
 _MOST_NAMINGS = 200
-# Namings whose strain is within this share of the twins' own size cannot be told apart.
-_UNSURE = 0.05
-# People aim at a display, which breaks such ties.
-_AIM_WEIGHT = 0.02
+# How much parts stray, as a share of the artwork's size, and how much a whole display stretches.
+_STRAY, _STRETCH = 0.03, 0.15
+# People aim at a display, though loosely. That breaks ties.
+_AIM = 0.5
+# Namings whose costs are closer than this cannot be told apart.
+_UNSURE = 2.0
 
 
 class Expectation(NamedTuple):
@@ -61,16 +63,20 @@ def name_fits(fits: Sequence[Fit], photo_size: Size) -> Naming:
         by_design.setdefault(fit.design, []).append(fit)
     options = {design: _namings(design, copies) for design, copies in by_design.items()}
     naming = Naming()
+    if not fits:
+        return naming
+    # The broadest part says most about the wall's plane.
+    leader = max(fits, key=lambda fit: min(fit.design.size) * fit.scale)
+    to_wall = invert(leader.tangent if leader.design.is_thin else leader.homography)
+    to_wall = next(iter(leader.design.to_template.values())) @ to_wall
+    seen = {fit: project(to_wall, fit.centre) for fit in fits}
+    aim = project(to_wall, np.divide(photo_size, 2))
     # Designs with the fewest choices go first, and anchor the rest.
-    for design in sorted(options, key=lambda design: len(options[design])):
-        choices = options[design]
-        costs = [
-            _strain(choice, naming.fits) + _AIM_WEIGHT * _off_aim(choice, photo_size)
-            for choice in choices
-        ]
+    for choices in sorted(options.values(), key=len):
+        costs = [_cost(naming.fits | choice, seen, aim) for choice in choices]
         best = choices[int(np.argmin(costs))]
         for choice, cost in zip(choices, costs, strict=True):
-            if cost - min(costs) < _UNSURE * max(design.size):
+            if cost - min(costs) < _UNSURE:
                 naming.unsure |= best.keys() - choice.keys()
         naming.fits |= best
     return naming
@@ -89,7 +95,7 @@ def _namings(design: Design, fits: Sequence[Fit]) -> list[dict[str, Fit]]:
         centres = np.array([*design.centres.values()])
         axis = int(np.ptp(centres, axis=0).argmax())
         names = [names[at] for at in np.argsort(centres[:, axis], kind="stable")]
-        upright = fits[0].from_photo
+        upright = invert(fits[0].tangent)
         ordered = sorted(fits, key=lambda fit: project(upright, fit.centre)[axis])
         choices = itertools.product(
             itertools.combinations(names, count), itertools.combinations(ordered, count)
@@ -98,31 +104,19 @@ def _namings(design: Design, fits: Sequence[Fit]) -> list[dict[str, Fit]]:
     return [dict(zip(some_names, some_fits, strict=True)) for some_names, some_fits in chosen]
 
 
-def _strain(choice: Mapping[str, Fit], settled: Mapping[str, Fit]) -> float:
-    """How far the parts lie from where the others put them. Far ones may stray more."""
-    named = {**settled, **choice}
-    places = np.array([fit.design.centres[name] for name, fit in named.items()])
-    in_photo = np.array([fit.centre for fit in named.values()])
-    total = 0.0
-    for name, fit in named.items():
-        seen = project(fit.design.to_template[name] @ fit.from_photo, in_photo)
-        misses, *spans = (
-            np.hypot(*step.T)
-            for step in (
-                seen - places,
-                seen - fit.design.centres[name],
-                places - fit.design.centres[name],
-            )
-        )
-        total += np.sum(misses**2 / (sum(spans) + 1))
-    return total
-
-
-def _off_aim(choice: Mapping[str, Fit], photo_size: Size) -> float:
-    """How far the middle of the photo is from the middle of the artwork."""
-    name, fit = next(iter(choice.items()))
-    aim = project(fit.design.to_template[name] @ fit.from_photo, np.divide(photo_size, 2))
-    return math.dist(aim, fit.design.template_centre)
+def _cost(named: Mapping[str, Fit], seen: Mapping[Fit, Points], aim: Points) -> float:
+    """How unlikely it is that the artwork's layout, stretched and disturbed, came to this."""
+    middle = next(iter(named.values())).design.template_centre
+    unit = 2 * math.sqrt(middle.prod())
+    planned = (np.array([fit.design.centres[name] for name, fit in named.items()]) - middle) / unit
+    found = (np.array([seen[fit] for fit in named.values()]) - aim) / unit
+    offsets = planned - planned.mean(axis=0)
+    moves = found - found.mean(axis=0) - offsets
+    prior = (_STRAY / _STRETCH) ** 2 * np.eye(2)
+    stretch = np.linalg.solve(offsets.T @ offsets + prior, offsets.T @ moves)
+    off_aim = found.mean(axis=0) - planned.mean(axis=0)
+    terms = (moves - offsets @ stretch) / _STRAY, stretch / _STRETCH, off_aim / _AIM
+    return float(sum(np.sum(term**2) for term in terms))
 
 
 def overlap(first: Points, second: Points) -> float:

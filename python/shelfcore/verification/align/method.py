@@ -100,7 +100,7 @@ def _judge_unfound(
     if any(fit.design is design for fit in selection.off_scale):
         doubt = doubt or "its design shows only at quite another size, perhaps on a pack"
     if best and best.margin > _NEARLY_MARGIN and best.agreement.share >= _NEARLY_SHARE:
-        doubt = doubt or f"only {best.agreement.share:.0%} of its detail agrees: it may be covered"
+        doubt = doubt or "something there agrees in part: it may be covered or blurred"
     score = best.score * best.agreement.in_frame if best else 0
     reason = doubt or "it is not at or near its place"
     return PartResult("unknown" if doubt else "missing", score, reason, as_floats(place))

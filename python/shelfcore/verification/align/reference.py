@@ -2,18 +2,34 @@
 
 import math
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from shelfcore._core import CELL, gradients
 from shelfcore.boxes import Floats, as_floats
-from shelfcore.images import size_of
+from shelfcore.images import Size, size_of
 from shelfcore.verification.pyramid import Pyramid
 
 OPAQUE = 192
+_THIN = 8
+_BAND_LENGTH = 13
 # Spreads of a cell's gradients: below the first it is only noise, from the second it counts fully.
 _PLAIN, _TEXTURED = 0.7, 1.6
+
+
+def distinctive(field: Floats, size: Size) -> Floats:
+    """For an artwork of this size that is thin, the field less the bands that run along it, which
+    any rail or card has too."""
+    if not is_thin(size):
+        return field
+    window = (_BAND_LENGTH, 1) if size[0] > size[1] else (1, _BAND_LENGTH)
+    return as_floats(cv2.subtract(field, cv2.blur(field, window)))
+
+
+def is_thin(size: Size) -> bool:
+    return max(size) > _THIN * min(size)
 
 
 def spreads(field: Floats, corners: NDArray[np.uint32]) -> Floats:
@@ -29,6 +45,7 @@ class Reference:
         image, self.to_artwork = grey.scaled(scale)
         self.size = size_of(image)
         self.field = gradients(image)
+        self.distinctive = distinctive(self.field, self.size)
 
         starts = (
             np.linspace(0, side - CELL, round(side / CELL)).round() for side in size_of(self.field)
@@ -48,7 +65,7 @@ class Reference:
         """(N, 2, 2), in which each cell pins the fit: a straight edge pins only one."""
 
 
-def scale_for(size: tuple[int, int], pixels: int, shortest_side: int) -> float:
+def scale_for(size: Size, pixels: int, shortest_side: int) -> float:
     return max(math.sqrt(pixels / math.prod(size)), shortest_side / min(size))
 
 

@@ -12,7 +12,7 @@ from shelfcore.images import size_of
 from shelfcore.synthesis.effects.perspective import Homography, scaling, translation
 from shelfcore.verification.align.design import Design
 from shelfcore.verification.align.proposals import Proposal
-from shelfcore.verification.align.reference import OPAQUE, scale_for
+from shelfcore.verification.align.reference import OPAQUE, distinctive, scale_for
 from shelfcore.verification.photo import Photo
 
 _PIXELS = 1000
@@ -33,7 +33,7 @@ class Search:
         self._pieces: list[tuple[Floats, Homography]] = []
         for scale in _SCALES:
             image, back = design.grey.scaled(self.scale * scale)
-            field = gradients(image) * (
+            field = distinctive(gradients(image), design.size) * (
                 design.alpha.scaled(self.scale * scale)[0][1:-1, 1:-1, None] >= OPAQUE
             )
             for x, y, piece in _pieces(field, round(_LONGEST_PIECE * scale)):
@@ -57,7 +57,7 @@ class Search:
             @ scaling(1 / self.scale, 1 / self.scale)
             @ translation(-margins[0], -margins[1])
         )
-        field = gradients(photo.grey.view(to_photo, (width, height)))
+        field = distinctive(gradients(photo.grey.view(to_photo, (width, height))), self.design.size)
         energy = cv2.integral(cv2.transform(field * field, np.ones((1, 2))), sdepth=cv2.CV_32F)
         peaks = []
         for piece, to_piece in self._pieces:
