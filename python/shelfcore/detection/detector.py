@@ -98,9 +98,9 @@ class Detector:
         least, parts = min(self.config.min_score, _CONFIDENT), []
         for corner in corners:
             outputs = self.predict(views.window(image, corner, tile))
-            xyxy, *rest = _core.decode_anchors(tile, self.card.anchors, *outputs, least)
+            xyxy, scores, classes = _core.decode_anchors(tile, self.card.anchors, *outputs, least)
             xyxy = (xyxy + np.array(corner * 2, np.float32)).clip(0, extent)
-            part = merge([Detections(xyxy, *rest)], self.config.max_iou)
+            part = merge([Detections(xyxy, scores, classes)], self.config.max_iou)
             near, far = np.array(corner), np.add(corner, tile)
             cut = (near > 0) & (part.xyxy[:, :2] < near + _EDGE_PIXELS)
             cut |= (far < extent[:2]) & (part.xyxy[:, 2:] > far - _EDGE_PIXELS)

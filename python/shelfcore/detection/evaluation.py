@@ -42,6 +42,9 @@ class Benchmark:
             raise InputError("there is no labelled set to score on")
         self.photos = [photo for one in self.sets for photo, _ in one.photos]
         self.truths = [labels for one in self.sets for _, labels in one.photos]
+        self._rows_by_name: dict[str, list[int]] = {}
+        for row, photo in enumerate(self.photos):
+            self._rows_by_name.setdefault(photo.name, []).append(row)
         if self.config.ignore:
             for regions in read_annotations(self.config.ignore).images:
                 row = self._row(regions.file_name, self.config.ignore)
@@ -109,7 +112,8 @@ class Benchmark:
     def _row(self, name: str, source: Path) -> int:
         """The photo whose path ends so."""
         ending = "/" + name.replace("\\", "/").removeprefix("./").lstrip("/")
-        rows = [n for n, p in enumerate(self.photos) if f"/{p.as_posix()}".endswith(ending)]
+        namesakes = self._rows_by_name.get(ending.rpartition("/")[2], [])
+        rows = [n for n in namesakes if self.photos[n].absolute().as_posix().endswith(ending)]
         if len(rows) != 1:
             raise InputError(f"{name} names {len(rows)} of the labelled photos, not one", source)
         return rows[0]
