@@ -22,7 +22,7 @@ def run(tmp_path_factory, scenes):
 
     folder = tmp_path_factory.mktemp("run")
     config = DetectorConfig(
-        model="tiny", steps=160, learning_rate=0.01, size=(160, 96), validations=2
+        model="tiny", steps=120, learning_rate=0.01, size=(160, 96), validations=2, augment=False
     )
     made = synthesizer(size=(160, 96), rotation_probability=0)
     train_detector([made], folder, config, validation=[scenes])

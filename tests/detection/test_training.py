@@ -20,7 +20,7 @@ BRIEF = DetectorConfig(model="tiny", steps=4, batch_size=2, size=(64, 64), valid
 def test_a_tiny_model_learns(run, scenes):
     detector = Detector.load(run, precision="float32")
     scores = Benchmark([scenes]).evaluate(detector)["all"]
-    assert scores.ap50 > 0.6
+    assert scores.ap50 > 0.9
     assert scores.ap == pytest.approx(detector.card.validation["AP"], abs=0.01)
 
 
