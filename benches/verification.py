@@ -9,6 +9,7 @@ import argparse
 import csv
 import tempfile
 from collections import Counter
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def read_rows(path):
         return list(csv.DictReader(file))
 
 
-def evaluate_covers(data, covers, config):
+@contextmanager
+def cover_labels(data, covers):
     folder = data.resolve() / "covers"
     rows = [r for r in read_rows(folder / "labels.csv") if int(Path(r["photo"]).name[:3]) in covers]
     with tempfile.TemporaryDirectory() as scratch:
@@ -39,6 +41,11 @@ def evaluate_covers(data, covers, config):
             writer = csv.DictWriter(file, rows[0])
             writer.writeheader()
             writer.writerows(r | {k: folder / r[k] for k in ("photo", "template")} for r in rows)
+        yield labels
+
+
+def evaluate_covers(data, covers, config):
+    with cover_labels(data, covers) as labels:
         return sc.evaluate_verifier(labels, config)
 
 
@@ -105,9 +112,10 @@ def main():
     parser.add_argument("--method", default="align")
     parser.add_argument("--extractor", default="rootsift")
     parser.add_argument("--weights", type=Path)
+    parser.add_argument("--ratio", type=float)
     given = parser.parse_args()
     config = sc.VerifierConfig(
-        method=given.method, extractor=given.extractor, weights=given.weights
+        method=given.method, extractor=given.extractor, weights=given.weights, ratio=given.ratio
     )
     cv2.setNumThreads(1)
     print(hardware(), end="\n\n")

@@ -1,15 +1,18 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from shelfcore.batch import RunOptions
 from shelfcore.cli.verify import VerifierFlags, share_cores
-from shelfcore.errors import OutputError
+from shelfcore.errors import OutputError, needs_extra
+from shelfcore.training.config import TrainingConfig
 from shelfcore.verification.config import VerifierConfig
+from shelfcore.verification.interaction.config import ExampleConfig, NetworkConfig
 
-verifier = App(name="verifier", help="Measure display verification on labelled photos.")
+verifier = App(name="verifier", help="Measure display verification, or train its network.")
 
 
 @verifier.command
@@ -56,11 +59,48 @@ def evaluate(
     if calibrate:
         best, displays, parts = evaluation.calibrate_counts(result)
         print(f"On these photos, display F1 is {displays.f1:.3f} and part F1 {parts.f1:.3f} with:")
-        learned = "" if best.extractor == "rootsift" else f" --extractor {best.extractor}"
+        given = (
+            name
+            for name in ("extractor", "weights", "ratio")
+            if getattr(best, name) != getattr(VerifierConfig, name)
+        )
+        kept = "".join(f" --{name} {getattr(best, name)}" for name in given)
         print(
-            f"--method count{learned} --display-threshold {best.display_threshold} "
+            f"--method count{kept} --display-threshold {best.display_threshold} "
             f"--part-threshold {best.part_threshold}"
         )
+
+
+@verifier.command
+def train(
+    *,
+    out: Path,
+    ablation: bool = False,
+    examples: Annotated[ExampleConfig | None, Parameter(name="*", group="Examples")] = None,
+    network: Annotated[
+        NetworkConfig | None, Parameter(name="*", group="Network", consume_multiple=True)
+    ] = None,
+    training: Annotated[TrainingConfig | None, Parameter(name="*", group="Training")] = None,
+    options: Annotated[RunOptions | None, Parameter(name="*", group="Running")] = None,
+) -> None:
+    """Train the interaction network on generated scenes, on labelled photos, or on both.
+
+    After an interruption, the same command resumes. Start it with torchrun for several processes.
+
+    Args:
+        out: The folder for the model.
+        ablation: Train a model for each row of the paper's Table II instead.
+    """
+    with needs_extra("train", "training"):
+        from shelfcore.verification.interaction.ablation import ablate
+        from shelfcore.verification.interaction.training import train_verifier
+
+    share_cores(options.workers if options else None)
+    settings = out, examples, network, training, options
+    figures = ablate(*settings) if ablation else {"model": train_verifier(*settings)}
+    if names := list(next(iter(figures.values()))):  # only the first process validates
+        rows = ((name, *row.values()) for name, row in figures.items())
+        _print_table(("On validation templates", *names), rows)
 
 
 def _print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

@@ -1,48 +1,27 @@
 """The paper's baseline (sections III-A and III-B1): count the matches, in all and in each part."""
 
-import math
-
-import numpy as np
-
-from shelfcore.images import read_image
-from shelfcore.matching import count_in_boxes, match_descriptors
-from shelfcore.synthesis.effects.perspective import rotation, scaling
+from shelfcore.matching import count_in_boxes
 from shelfcore.verification.config import VerifierConfig
 from shelfcore.verification.extractors import Extractor
-from shelfcore.verification.keypoints import artwork_features
+from shelfcore.verification.pairing import Pairing
 from shelfcore.verification.photo import Photo
-from shelfcore.verification.pyramid import Pyramid
 from shelfcore.verification.result import Findings, PartResult
 from shelfcore.verification.template import Template
 
-_ARTWORK_PIXELS = 1024 * 768
-_MOST_KEYPOINTS = 4096
-_RATIO = 0.8
+# Those with the best part F1 on real photos.
+_ROOTSIFT_RATIO, _LEARNED_RATIO = 0.7, 0.85
 
 
 class CountMethod:
     def __init__(self, template: Template, extractor: Extractor, config: VerifierConfig) -> None:
         self.template = template
-        self.extractor = extractor
         self.config = config
-        artwork, opaque = Pyramid(read_image(template.image)), template.image[..., 3] >= 128
-        scale = min(1, math.sqrt(_ARTWORK_PIXELS / opaque.size))
-        # Turning the artwork once is cheaper than turning every photo.
-        self._turns = [
-            artwork_features(
-                extractor, artwork, opaque, rotation(turn) @ scaling(scale, scale), _MOST_KEYPOINTS
-            )
-            for turn in ((0,) if extractor.rotation_invariant else (0, 90, 180, 270))
-        ]
+        ratio = _ROOTSIFT_RATIO if config.extractor == "rootsift" else _LEARNED_RATIO
+        self._pairing = Pairing(template, extractor, config.ratio or ratio)
 
     def examine(self, photo: Photo) -> Findings:
-        seen = photo.features(self.extractor).descriptors
-        matched = (
-            turn.xy[match_descriptors(turn.descriptors, seen, ratio=_RATIO, threads=1).pairs[:, 0]]
-            for turn in self._turns
-        )
-        points = max(matched, key=len)
-        counts = count_in_boxes(points, np.array([part.box for part in self.template.parts]))
+        points = self._pairing.match(photo).artwork.xy
+        counts = count_in_boxes(points, self._pairing.boxes)
         names = (part.name for part in self.template.parts)
         parts = dict(zip(names, map(self._judge, counts.tolist()), strict=True))
         return Findings(len(points) > self.config.display_threshold, parts, len(points))

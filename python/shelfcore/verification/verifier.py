@@ -1,18 +1,24 @@
 """From a template and a photo to a verdict for every part."""
 
 from functools import cache
+from typing import Protocol
 
+from shelfcore.errors import needs_extra
 from shelfcore.images import ImageSource
 from shelfcore.verification.align.method import AlignMethod
 from shelfcore.verification.config import VerifierConfig
 from shelfcore.verification.counting import CountMethod
-from shelfcore.verification.extractors import load_extractor
+from shelfcore.verification.extractors import Extractor, load_extractor
 from shelfcore.verification.photo import Photo
-from shelfcore.verification.result import Verification, compliance
+from shelfcore.verification.result import Findings, Verification, compliance
 from shelfcore.verification.template import Template
 
 # Verifiers with the same extractor share it, and so share a photo's keypoints.
 _shared_extractor = cache(load_extractor)
+
+
+class _Method(Protocol):
+    def examine(self, photo: Photo) -> Findings: ...
 
 
 class Verifier:
@@ -21,12 +27,8 @@ class Verifier:
     def __init__(self, template: Template, config: VerifierConfig | None = None) -> None:
         self.template = template
         self.config = config or VerifierConfig()
-        extractor = _shared_extractor(self.config.extractor, self.config.weights)
-        self._method = (
-            AlignMethod(template, extractor)
-            if self.config.method == "align"
-            else CountMethod(template, extractor, self.config)
-        )
+        self.extractor = _shared_extractor(self.config.extractor, self.config.weights)
+        self._method = _prepare(template, self.extractor, self.config)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), (self.template, self.config)
@@ -38,3 +40,13 @@ class Verifier:
         return Verification(
             self.template.name, present, parts, score, matches, photo.retake, photo.size
         )
+
+
+def _prepare(template: Template, extractor: Extractor, config: VerifierConfig) -> _Method:
+    if config.method == "align":
+        return AlignMethod(template, extractor)
+    if config.method == "count":
+        return CountMethod(template, extractor, config)
+    with needs_extra("learned", "the method interaction"):
+        from shelfcore.verification.interaction.method import InteractionMethod
+    return InteractionMethod(template, extractor, config.model)

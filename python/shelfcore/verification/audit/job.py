@@ -15,6 +15,7 @@ from shelfcore.batch import RunOptions, map_in_order, run_job
 from shelfcore.errors import InputError
 from shelfcore.files import PathLike, digest, write_atomically
 from shelfcore.formats.table import write_table
+from shelfcore.training.model_card import WEIGHTS
 from shelfcore.verification.audit import report
 from shelfcore.verification.audit.duplicates import CopyFinder, thumbnail
 from shelfcore.verification.audit.inputs import Campaign, find_photos, open_campaigns
@@ -64,7 +65,7 @@ def audit_photos(
     stores.csv. The same call resumes an interrupted run.
     """
     config = config or VerifierConfig()
-    options = with_default_workers(options, config)
+    options = with_default_workers(options, config.extractor)
     campaigns = open_campaigns(templates)
     paths = find_photos([photos] if isinstance(photos, str | os.PathLike) else photos)
     entries = read_manifest(manifest, paths, campaigns) if manifest else [*map(Entry, paths)]
@@ -110,7 +111,9 @@ class _AuditJob:
             for path, template in self.campaigns.values()
             for content in (template.name.encode(), path, template.image.tobytes())
         )
+        files = self.config.weights, self.config.model and Path(self.config.model, WEIGHTS)
         return {
+            "networks": digest(Path(file) for file in files if file),
             "templates": digest(templates),
             "photos": digest(os.fsencode(entry.photo) for entry in self.entries),
             "manifest": digest(msgspec.json.encode(entry[1:]) for entry in self.entries),

@@ -28,7 +28,7 @@ def evaluate_verifier(
 ) -> Evaluation:
     """Verify each photo of a labels.csv against the templates that it is labelled for."""
     config = config or VerifierConfig()
-    options = with_default_workers(options, config)
+    options = with_default_workers(options, config.extractor)
     by_photo = defaultdict[Path, defaultdict[Path, list[Label]]](lambda: defaultdict(list))
     for label in read_labels(labels):
         by_photo[label.photo][label.template].append(label)

@@ -9,7 +9,12 @@ from kornia.feature import ALIKED
 from shelfcore.files import PathLike
 from shelfcore.images import Image, read_image, size_of
 from shelfcore.verification.extractors.features import Features, check_max_keypoints
-from shelfcore.verification.extractors.weights import download, load_network, read_weights
+from shelfcore.verification.extractors.weights import (
+    download,
+    load_network,
+    read_weights,
+    weights_digest,
+)
 
 _FILE = "aliked-t16.pth"
 _URL = f"https://github.com/Shiaoming/ALIKED/raw/main/models/{_FILE}"
@@ -29,6 +34,8 @@ class Aliked:
         self._network, self._device = load_network(
             lambda: ALIKED(_variant(tensors), sys.maxsize, _MIN_SCORE), tensors, path
         )
+
+        self.weights_digest = weights_digest(self._network)
 
     @torch.inference_mode()
     def extract(self, image: Image, max_keypoints: int) -> Features:

@@ -43,6 +43,8 @@ class Extractor(Protocol):
     """Finds and describes keypoints. Threads may share one."""
 
     name: str
+    weights_digest: str
+    """Tells one set of weights from another. Empty if there are none."""
     rotation_invariant: bool
     """Whether the descriptors still match when the image is turned by any angle."""
 

@@ -13,6 +13,7 @@ _NORM = 512  # as in SIFT itself: values above a half, which would be clipped, a
 
 class RootSift:
     name = "rootsift"
+    weights_digest = ""
     rotation_invariant = True
 
     def extract(self, image: Image, max_keypoints: int) -> Features:

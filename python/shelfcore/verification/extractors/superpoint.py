@@ -12,7 +12,12 @@ from torch.nn import functional
 from shelfcore.files import PathLike
 from shelfcore.images import Image, read_image
 from shelfcore.verification.extractors.features import Features, check_max_keypoints
-from shelfcore.verification.extractors.weights import download, load_network, read_weights
+from shelfcore.verification.extractors.weights import (
+    download,
+    load_network,
+    read_weights,
+    weights_digest,
+)
 
 _REPOSITORY = "magic-leap-community/superpoint"
 _CELL = 8  # pixels on a side of one position of the encoder's output
@@ -66,6 +71,7 @@ class SuperPoint:
         path = _download() if weights is None else weights
         tensors = {_own_name(name): tensor for name, tensor in read_weights(path).items()}
         self.network, self._device = load_network(SuperPointNetwork, tensors, path)
+        self.weights_digest = weights_digest(self.network)
 
     @torch.inference_mode()
     def extract(self, image: Image, max_keypoints: int) -> Features:

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 
 from shelfcore.errors import InputError
-from shelfcore.files import PathLike, reading
+from shelfcore.files import PathLike, digest, reading
 from shelfcore.training.runtime import choose_device
 
 _Network = TypeVar("_Network", bound=torch.nn.Module)
@@ -62,3 +62,8 @@ def load_network(
         raise InputError(f"does not hold weights of {type(network).__name__}", path) from error
     device = choose_device()
     return network.eval().to(device), device
+
+
+def weights_digest(network: torch.nn.Module) -> str:
+    """Of the values alone, so that it is the same for every layout of file."""
+    return digest(tensor.detach().cpu().numpy().tobytes() for tensor in network.parameters())

@@ -1,0 +1,66 @@
+"""A straight line to learn. As a script: OUT, the batch size and, if wanted, the step to die at."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import torch
+
+from shelfcore.batch import RunOptions
+from shelfcore.training.config import TrainingConfig
+from shelfcore.training.loop import train
+
+SLOPES = torch.tensor([2.0, -1.0, 0.5])
+
+
+class Line(torch.nn.Linear):
+    dropout = 0.0
+
+    def forward(self, x):
+        guess = super().forward(torch.nn.functional.dropout(x, self.dropout, self.training))[:, 0]
+        return {"error": (guess.float() - (x * SLOPES).sum(1)).square().mean()}
+
+
+class Toy:
+    kind = "toy"
+    gains_from_bfloat16_on_cpu = False
+
+    def __init__(self, dropout=0.0, last_step=None, scores=None):
+        self.dropout, self.last_step, self.scores = dropout, last_step, scores
+        self.seen = []
+
+    def fingerprint(self):
+        return {"dropout": str(self.dropout)}
+
+    def prepare(self, runtime):
+        pass
+
+    def build(self):
+        model = Line(3, 1)
+        model.dropout = self.dropout
+        return model
+
+    def batches(self, numbers, device):
+        for step, chosen in enumerate(numbers):
+            if step == self.last_step:
+                os.kill(os.getpid(), signal.SIGKILL)
+            self.seen += chosen
+            yield (torch.tensor(chosen)[:, None] * torch.tensor([1.0, 2.3, 3.7])).sin()
+
+    def validate(self, model, device):
+        error = float((model.weight - SLOPES).abs().max())
+        return {"score": self.scores.pop(0) if self.scores else -error, "error": error}
+
+    def card(self, best):
+        return dict(best)
+
+
+def run(out, task=None, **settings):
+    config = TrainingConfig(**{"steps": 60, "learning_rate": 0.2, "validations": 3} | settings)
+    return train(task or Toy(), Path(out), config, RunOptions())
+
+
+if __name__ == "__main__":
+    out, batch_size, *last_step = sys.argv[1:]
+    run(out, Toy(0.1, int(last_step[0])) if last_step else Toy(), batch_size=int(batch_size))
