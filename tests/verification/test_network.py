@@ -17,15 +17,15 @@ def network(**config):
 
 
 def example(seed, matches, parts=3):
-    """Descriptors and labels that have nothing to do with each other."""
+    """The descriptors tell nothing of the labels."""
     rng = np.random.default_rng(seed)
     descriptors = rng.normal(size=(matches, 1, LENGTH)) + rng.normal(0, 0.4, (matches, 2, LENGTH))
     descriptors /= np.linalg.norm(descriptors, axis=2, keepdims=True)
     members = rng.integers(parts + 1, size=matches) == np.arange(parts)[:, None]
-    labels = (rng.integers(2, size=count, dtype=np.int8) for count in (matches, parts))
-    return Example(
-        descriptors.astype(np.float16), rng.random(matches, np.float32), members, *labels
-    )
+    part_labels = rng.integers(2, size=parts, dtype=np.int8)
+    match_labels = (part_labels @ members * (rng.random(matches) < 0.8)).astype(np.int8)
+    ratios = rng.random(matches, np.float32)
+    return Example(descriptors.astype(np.float16), ratios, members, match_labels, part_labels)
 
 
 def chances(model, *examples):

@@ -81,7 +81,8 @@ def test_saving_keeps_everything(write, tmp_path):
     ("content", "message"),
     [
         (ours(), "1 to 500 parts"),
-        (ours(("a", HEADER), ("a", STRIP)), "2 parts are named 'a'"),
+        (ours(("a", HEADER), ("a ", STRIP)), "2 parts are named 'a'"),
+        (ours((" ", HEADER)), "needs a name"),
         (ours(("a", (50, 0, 10, 40))), r"\[x1, y1, x2, y2\]"),
         (ours(("a", (0, 0, 300, 40))), "100 x 80"),
         (ours(("a", (0, 0, 1, 1))), "4 or more"),

@@ -116,8 +116,8 @@ def test_another_colourway_is_missing_for_that_reason(verifier, template):
     assert "colours differ" in result.parts["left"].reason
 
 
-@pytest.mark.parametrize("price", ["2.89", "2.38", "3.39", "2.30"])
-def test_one_wrong_digit_fails_the_part(verifier, price):
+@pytest.mark.parametrize("price", ["2.89", "2.38", "3.39", "2.30", "17.4"])
+def test_even_one_wrong_digit_fails_the_part(verifier, price):
     result = verifier.verify(shot(price=price))
     assert not_present(result) == {"header": "missing"}
     assert "price differs" in result.parts["header"].reason

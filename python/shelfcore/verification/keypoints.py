@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from shelfcore.boxes import as_floats
 from shelfcore.images import Image, size_of
-from shelfcore.synthesis.effects.perspective import Homography, corners, project, translation
+from shelfcore.synthesis.effects.perspective import (
+    Homography,
+    corners,
+    project,
+    rotation,
+    translation,
+)
 from shelfcore.verification.extractors import Extractor, Features
 from shelfcore.verification.pyramid import Pyramid, invert, local_scale
 
@@ -50,6 +56,13 @@ def photo_features(extractor: Extractor, photo: Pyramid, scale: float) -> Featur
 def _spans(length: int, longest: int) -> list[tuple[int, int]]:
     count = math.ceil(length / longest)
     return list(pairwise(length * step // count for step in range(count + 1)))
+
+
+def turns_for(extractor: Extractor) -> list[Homography]:
+    """Turning the artwork once is cheaper than turning every photo."""
+    return [
+        rotation(degrees) for degrees in range(0, 360, 360 if extractor.rotation_invariant else 45)
+    ]
 
 
 def artwork_features(

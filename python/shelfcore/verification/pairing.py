@@ -8,9 +8,9 @@ import numpy as np
 from shelfcore.boxes import Floats, as_floats
 from shelfcore.images import read_image
 from shelfcore.matching import match_descriptors, nearest_descriptors
-from shelfcore.synthesis.effects.perspective import rotation, scaling
+from shelfcore.synthesis.effects.perspective import scaling
 from shelfcore.verification.extractors import Extractor, Features
-from shelfcore.verification.keypoints import artwork_features, select
+from shelfcore.verification.keypoints import artwork_features, select, turns_for
 from shelfcore.verification.photo import Photo
 from shelfcore.verification.pyramid import Pyramid
 from shelfcore.verification.template import Template
@@ -39,9 +39,7 @@ class Pairing:
         self.boxes = np.array([part.box for part in template.parts], np.float32)
         artwork, opaque = Pyramid(read_image(template.image)), template.image[..., 3] >= 128
         scale = min(1, math.sqrt(_ARTWORK_PIXELS / opaque.size))
-        # Turning the artwork once is cheaper than turning every photo.
-        turns = (0,) if extractor.rotation_invariant else (0, 90, 180, 270)
-        views = (rotation(turn) @ scaling(scale, scale) for turn in turns)
+        views = (turn @ scaling(scale, scale) for turn in turns_for(extractor))
         self._turns = [
             artwork_features(extractor, artwork, opaque, view, _MOST_KEYPOINTS) for view in views
         ]

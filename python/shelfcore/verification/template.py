@@ -57,8 +57,9 @@ class Template:
         exact: Sequence[Region] = (),
         name: str = "display",
     ) -> None:
+        trimmed = tuple(msgspec.structs.replace(part, name=part.name.strip()) for part in parts)
         vars(self).update(
-            name=name, image=read_image(image, "RGBA"), parts=tuple(parts), exact=tuple(exact)
+            name=name, image=read_image(image, "RGBA"), parts=trimmed, exact=tuple(exact)
         )
         self._check()
 
@@ -113,6 +114,8 @@ class Template:
     def _check(self) -> None:
         if not 1 <= len(self.parts) <= MAX_PARTS:
             raise InputError(f"a template has 1 to {MAX_PARTS} parts, not {len(self.parts)}")
+        if not all(part.name for part in self.parts):
+            raise InputError("every part needs a name")
         name, uses = Counter(part.name for part in self.parts).most_common(1)[0]
         if uses > 1:
             raise InputError(f"{uses} parts are named {name!r}; give each its own name")

@@ -59,6 +59,7 @@ class ExactRegion:
             as_floats(cv2.GaussianBlur(artwork, (0, 0), math.hypot(blur, _DENOISING)))
             for blur in _BLURS
         ]
+        self._least_sharpness = _sharpness(self._blurred[_BLURS.index(_LEGIBLE_BLUR)][_INNER])
 
     def compare(self, template_to_photo: Homography, photo: Photo) -> Likeness:
         to_photo = template_to_photo @ self._to_template
@@ -72,7 +73,10 @@ class ExactRegion:
         seen = as_floats(padded[y : y + self._size[1], x : x + self._size[0]])
         explained = zip(self._blurred, _BLURS, strict=True)
         _, worst, blur = min((*_residual(artwork, seen), blur) for artwork, blur in explained)
-        if blur > _LEGIBLE_BLUR:
+        # Other digits are best explained by a heavy blur too, so the photo's own sharpness decides.
+        if blur > _LEGIBLE_BLUR and (
+            worst < _DIFFERENT_FROM or _sharpness(seen) < self._least_sharpness
+        ):
             return Likeness.ILLEGIBLE
         if worst < _SAME_BELOW:
             return Likeness.SAME
@@ -82,6 +86,10 @@ class ExactRegion:
     def _padded_view(self, image: Pyramid, to_image: Homography) -> Floats:
         size = self._size[0] + 2 * _SLACK, self._size[1] + 2 * _SLACK
         return as_floats(image.view(to_image @ translation(-_SLACK, -_SLACK), size))
+
+
+def _sharpness(image: Floats) -> float:
+    return float(np.hypot(*np.gradient(image)).mean() / (image.std() + 1))
 
 
 def _residual(artwork: Floats, seen: Floats) -> tuple[float, float]:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from shelfcore import _core
 from shelfcore.matching import nearest_descriptors
-from shelfcore.synthesis.effects.perspective import Homography, rotation, scaling
+from shelfcore.synthesis.effects.perspective import Homography, scaling
 from shelfcore.verification.align.design import Design
 from shelfcore.verification.extractors import Extractor, Features
-from shelfcore.verification.keypoints import artwork_features, concatenate
+from shelfcore.verification.keypoints import artwork_features, concatenate, turns_for
 
 _Complex = NDArray[np.complex128]
 
@@ -36,10 +36,6 @@ def design_features(design: Design, extractor: Extractor) -> Features:
         min(1, math.sqrt(_ARTWORK_PIXELS / math.prod(design.size))),
         _ARTWORK_SHORTEST_SIDE / min(design.size),
     )
-    if extractor.rotation_invariant:
-        views = [scaling(1, 1)]
-    else:
-        views = [rotation(turn) for turn in range(0, 360, 45)]
     return concatenate(
         [
             artwork_features(
@@ -49,7 +45,7 @@ def design_features(design: Design, extractor: Extractor) -> Features:
                 view @ scaling(scale, scale),
                 _KEYPOINTS_PER_VIEW,
             )
-            for view in views
+            for view in turns_for(extractor)
         ]
     )
 

@@ -12,6 +12,9 @@ from torch.nn import functional
 from shelfcore.verification.interaction.config import Aggregation, NetworkConfig
 from shelfcore.verification.interaction.example import UNLABELLED, Batch
 
+# Each mean includes this many zero embeddings. A plain mean could not tell 1 good match from 100.
+_NULL_MATCHES = 10
+
 
 class Logits(NamedTuple):
     """For absent and for present, in the last axis."""
@@ -88,9 +91,12 @@ class InteractionNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The losses. What has no label, or no match to judge it by, is left out."""
+        # A present part whose matches are all false would only teach the network to guess.
+        could_be_true = (batch.members & (batch.match_labels != 0)[:, None]).any(dim=2)
+        parts = batch.part_labels.where(could_be_true | (batch.part_labels == 0), UNLABELLED)
         labels = {
-            "part": batch.part_labels.where(batch.members.any(dim=2), UNLABELLED),
-            "display": batch.part_labels.amax(dim=1).where(batch.real.any(dim=1), UNLABELLED),
+            "part": parts.where(batch.members.any(dim=2), UNLABELLED),
+            "display": parts.amax(dim=1).where(batch.real.any(dim=1), UNLABELLED),
             "embedding": batch.match_labels,
         }
         logits = self.classify(batch)._asdict()
@@ -104,7 +110,7 @@ class InteractionNetwork(nn.Module):
 
 
 def _mean(embeddings: Tensor, members: Tensor) -> Tensor:  # (B, N, W), (B, P, N) -> (B, P, W)
-    shares = members / members.sum(dim=2, keepdim=True).clamp(min=1)
+    shares = members / (members.sum(dim=2, keepdim=True) + _NULL_MATCHES)
     return shares @ embeddings
 
 
