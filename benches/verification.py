@@ -1,6 +1,6 @@
 """The verifier's accuracy on DVD covers, on cereal packs and on generated thin strips.
 
-python -m benches.verification DATA [--only covers|cereal|strips] [--method ...] [--extractor ...]
+python -m benches.verification DATA [--only covers|cereal|strips|time] [--method ...]
 
 DATA holds covers/ and cereal/. Thresholds are chosen on covers 001-025, and scored on 026-050.
 """
@@ -10,13 +10,14 @@ import csv
 import tempfile
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import cv2
 
 import shelfcore as sc
-from benches.timing import hardware, print_table
+from benches.timing import hardware, print_table, race
 from shelfcore.batch import map_in_order
 from shelfcore.verification.evaluation import Scores, calibrate_counts
 from shelfcore.verification.scenes import StoreSceneConfig, StoreScenes, draw_template
@@ -104,8 +105,32 @@ def score_strips(_, config):
     print(f"{removed[True]} of {removed.total()} removed strips are called present.\n")
 
 
+def time_methods(data, config):
+    """From the file to the verdicts, on one thread: each camera, with and without the display."""
+    import torch
+
+    torch.set_num_threads(1)
+    covers = FOR_SCORING[: 5 if config.extractor == "rootsift" else 1]
+    with cover_labels(data, covers) as labels:
+        pairs = sorted({(row["template"], row["photo"]) for row in read_rows(labels)})
+    contenders = {}
+    for method in ("count", "interaction", "align"):
+        settings = replace(config, method=method)
+        verifiers = {path: sc.Verifier(sc.Template.open(path), settings) for path in dict(pairs)}
+        contenders[method] = lambda v=verifiers: [v[path].verify(photo) for path, photo in pairs]
+    seconds = race(contenders, rounds=3 if config.extractor == "rootsift" else 1)
+    print_table(
+        ["Method", "Seconds a photo"], [(m, f"{s / len(pairs):.3f}") for m, s in seconds.items()]
+    )
+
+
 def main():
-    benchmarks = {"covers": score_covers, "cereal": score_cereal, "strips": score_strips}
+    benchmarks = {
+        "covers": score_covers,
+        "cereal": score_cereal,
+        "strips": score_strips,
+        "time": time_methods,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=benchmarks)
