@@ -1,4 +1,4 @@
-"""Shelf scene synthesis and display verification for retail computer vision."""
+"""Shelf scene synthesis, item detection and display verification for retail computer vision."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 from shelfcore._core import __version__
 from shelfcore.batch import RunOptions
 from shelfcore.boxes import closest_aspect, nearest_box, rescale_boxes
+from shelfcore.detection.config import DetectionConfig, DetectorConfig
+from shelfcore.detection.detections import Detections
+from shelfcore.detection.detector import Detector
 from shelfcore.errors import InputError, MissingExtraError, OutputError, ShelfcoreError
 from shelfcore.formats import read_annotations
 from shelfcore.matching import (
@@ -62,6 +65,10 @@ __all__ = [
     "Composite",
     "Cutout",
     "DatasetConfig",
+    "DetectionConfig",
+    "Detections",
+    "Detector",
+    "DetectorConfig",
     "EpochSampler",
     "InputError",
     "Item",

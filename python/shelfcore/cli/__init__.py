@@ -17,7 +17,7 @@ from shelfcore.errors import ShelfcoreError
 
 app = App(
     name="shelfcore",
-    help="Make labelled shelf scenes, and check promotional displays.",
+    help="Make labelled shelf scenes, detect items, and check promotional displays.",
     version=__version__,
     default_parameter=Parameter(negative=()),
     result_action="return_int_as_exit_code_else_zero",

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from shelfcore.boxes import Floats
 from shelfcore.images import Size
-from shelfcore.verification.template import Part
+
+if TYPE_CHECKING:  # templates need OpenCV, which `import shelfcore` does not load
+    from shelfcore.verification.template import Part
 
 Status: TypeAlias = Literal["present", "missing", "unknown"]
 
@@ -46,7 +48,7 @@ class Verification:
     photo_size: Size
 
 
-def compliance(parts: Iterable[Part], statuses: Mapping[str, Status]) -> float:
+def compliance(parts: Iterable["Part"], statuses: Mapping[str, Status]) -> float:
     """An unknown part counts as much as a missing one, so a worse photo never scores higher."""
     parts = list(parts)
     required = [part for part in parts if not part.optional] or parts

@@ -1,12 +1,10 @@
 """The templates and photos that a user's files and folders stand for."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from shelfcore.errors import InputError
 from shelfcore.files import PathLike, find_files
-from shelfcore.images import find_images
 from shelfcore.verification.template import Template
 
 PICTURE_FOLDER = "report-pictures"
@@ -32,20 +30,6 @@ def open_campaigns(source: PathLike) -> dict[str, Campaign]:
             raise InputError(f"names the same campaign as {earlier.path}; rename one", path)
         campaigns[template.name] = Campaign(path, template)
     return campaigns
-
-
-def find_photos(sources: Iterable[PathLike]) -> list[Path]:
-    """Each file once, in the order given, and never the pictures of a report."""
-    photos: dict[Path, Path] = {}
-    for source in map(Path, sources):
-        if not source.exists():
-            raise InputError("no such file or folder", source)
-        for path in find_images(source) if source.is_dir() else [source]:
-            if path.parent.name != PICTURE_FOLDER:
-                photos.setdefault(location(path), path)
-    if not photos:
-        raise InputError("there is no photo to verify")
-    return list(photos.values())
 
 
 def location(path: Path) -> Path:

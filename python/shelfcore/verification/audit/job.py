@@ -15,10 +15,11 @@ from shelfcore.batch import RunOptions, map_in_order, run_job
 from shelfcore.errors import InputError
 from shelfcore.files import PathLike, digest, write_atomically
 from shelfcore.formats.table import write_table
+from shelfcore.images import find_photos
 from shelfcore.training.model_card import WEIGHTS
 from shelfcore.verification.audit import report
 from shelfcore.verification.audit.duplicates import CopyFinder, thumbnail
-from shelfcore.verification.audit.inputs import Campaign, find_photos, open_campaigns
+from shelfcore.verification.audit.inputs import Campaign, open_campaigns
 from shelfcore.verification.audit.manifest import Entry, read_manifest
 from shelfcore.verification.audit.records import (
     VERDICTS,
