@@ -68,7 +68,8 @@ def audit_photos(
     config = config or VerifierConfig()
     options = with_default_workers(options, config.extractor)
     campaigns = open_campaigns(templates)
-    paths = find_photos([photos] if isinstance(photos, str | os.PathLike) else photos)
+    sources = [photos] if isinstance(photos, str | os.PathLike) else photos
+    paths = find_photos(sources, PICTURE_FOLDER)
     entries = read_manifest(manifest, paths, campaigns) if manifest else [*map(Entry, paths)]
     if len(campaigns) == 1:
         entries = [entry._replace(expected=tuple(campaigns)) for entry in entries]
