@@ -19,7 +19,7 @@ from shelfcore.images import find_photos
 from shelfcore.training.model_card import WEIGHTS
 from shelfcore.verification.audit import report
 from shelfcore.verification.audit.duplicates import CopyFinder, thumbnail
-from shelfcore.verification.audit.inputs import Campaign, open_campaigns
+from shelfcore.verification.audit.inputs import PICTURE_FOLDER, Campaign, open_campaigns
 from shelfcore.verification.audit.manifest import Entry, read_manifest
 from shelfcore.verification.audit.records import (
     VERDICTS,
