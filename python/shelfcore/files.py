@@ -50,6 +50,11 @@ def beside(file: PathLike, name: str) -> Path:
     return next(filter(os.path.exists, paths), paths[0])
 
 
+def location(path: Path) -> Path:
+    """One spelling for each entry of a folder. A link to a photo is a photo of its own."""
+    return path.parent.resolve() / path.name
+
+
 @contextmanager
 def reading(path: PathLike) -> Iterator[None]:
     """Report a failure to read, or an `InputError` without a file, as a fault of this file."""

@@ -14,7 +14,7 @@ from PIL import ExifTags
 from PIL.Image import Transpose
 
 from shelfcore.errors import InputError, require_whole
-from shelfcore.files import PathLike, find_files, reading
+from shelfcore.files import PathLike, find_files, location, reading
 
 Image: TypeAlias = NDArray[np.uint8]
 ImageSource: TypeAlias = PathLike | Image
@@ -49,7 +49,7 @@ def find_photos(sources: Iterable[PathLike], own_pictures: str) -> list[Path]:
             source.stat()
         for path in find_images(source) if source.is_dir() else [source]:
             if path == source or not path.parent.match(own_pictures):
-                photos.setdefault(path.parent.resolve() / path.name, path)
+                photos.setdefault(location(path), path)
     if not photos:
         raise InputError("there is no photo to work on")
     return list(photos.values())

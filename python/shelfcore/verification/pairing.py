@@ -25,11 +25,19 @@ class Pairs:
 
     artwork: Features
     photo: Features
-    ratios: Floats
-    """Of each match's distance to that of the second nearest keypoint."""
+    candidates: Features
+    """All of the photo's keypoints."""
 
     def __len__(self) -> int:
         return len(self.artwork)
+
+    def ratios(self) -> Floats:
+        """Of each match's distance to that of the second nearest keypoint."""
+        sets = self.artwork.descriptors, self.candidates.descriptors
+        distances = nearest_descriptors(*sets, 2, threads=1).distances
+        return as_floats(
+            distances.min(axis=1, initial=np.inf) / distances.max(axis=1, initial=1e-6)
+        )
 
 
 class Pairing:
@@ -55,7 +63,4 @@ class Pairing:
             for known in self._turns
         )
         known, matches = max(candidates, key=lambda candidate: len(candidate[1]))
-        artwork = select(known, matches.pairs[:, 0])
-        nearest = nearest_descriptors(artwork.descriptors, seen.descriptors, 2, threads=1)
-        ratios = matches.distances / nearest.distances.max(axis=1, initial=1e-6)
-        return Pairs(artwork, select(seen, matches.pairs[:, 1]), as_floats(ratios))
+        return Pairs(select(known, matches.pairs[:, 0]), select(seen, matches.pairs[:, 1]), seen)

@@ -30,8 +30,3 @@ def open_campaigns(source: PathLike) -> dict[str, Campaign]:
             raise InputError(f"names the same campaign as {earlier.path}; rename one", path)
         campaigns[template.name] = Campaign(path, template)
     return campaigns
-
-
-def location(path: Path) -> Path:
-    """One spelling for each entry of a folder. A link to a photo is a photo of its own."""
-    return path.parent.resolve() / path.name

@@ -6,9 +6,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from shelfcore.files import PathLike, beside
+from shelfcore.files import PathLike, beside, location
 from shelfcore.formats.table import Column, read_table
-from shelfcore.verification.audit.inputs import location
 
 PHOTO_COLUMN = Column("photo", ("image", "file", "file_name", "path", "photo_path", "picture"))
 _COLUMNS = (

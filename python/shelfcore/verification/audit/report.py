@@ -7,9 +7,9 @@ from pathlib import Path
 import jinja2
 import msgspec
 
-from shelfcore.files import write_atomically
+from shelfcore.files import location, write_atomically
 from shelfcore.images import encode_jpeg, read_image, size_of
-from shelfcore.verification.audit.inputs import PICTURE_FOLDER, Campaign, location
+from shelfcore.verification.audit.inputs import PICTURE_FOLDER, Campaign
 from shelfcore.verification.audit.records import VERDICTS, PhotoRecord
 from shelfcore.verification.audit.visits import StoreTotal, VisitTotal
 from shelfcore.verification.pyramid import Pyramid

@@ -4,9 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from shelfcore.files import PathLike, beside
+from shelfcore.files import PathLike, beside, location
 from shelfcore.formats.table import Column, read_table
-from shelfcore.verification.audit.inputs import location
 from shelfcore.verification.audit.manifest import PHOTO_COLUMN
 from shelfcore.verification.template import Template
 

@@ -40,7 +40,8 @@ def ablate(
 ) -> dict[str, dict[str, float]]:
     """Train a model in a subfolder for each variant, and return their validation figures."""
     out, options = Path(out), options or RunOptions()
-    examples = (examples or ExampleConfig()).cached_in(out)
+    examples = examples or ExampleConfig()
+    examples = replace(examples, cache=examples.cache_for(out))
     networks = variants(network or NetworkConfig())
     settings = {"examples": examples, "network": network, "training": training}
     fingerprint = {name: repr(value) for name, value in settings.items()}

@@ -1,8 +1,8 @@
 """The network's shape and its training data. Nothing here imports torch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 from shelfcore.errors import InputError, require_between, require_one_of
 from shelfcore.verification.extractors import ExtractorName
@@ -65,5 +65,5 @@ class ExampleConfig:
         require_between("scenes", self.scenes, 1, 10**6)
         require_between("validation_share", self.validation_share, 0.01, 0.9)
 
-    def cached_in(self, out: Path) -> Self:
-        return replace(self, cache=self.cache or out / "cache")
+    def cache_for(self, out: Path) -> Path:
+        return self.cache or out / "cache"

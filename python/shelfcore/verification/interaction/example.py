@@ -35,7 +35,7 @@ class Example(NamedTuple):
         xy = pairs.artwork.xy
         members = np.asarray(((boxes[:, None, :2] <= xy) & (xy < boxes[:, None, 2:])).all(axis=2))
         unknown = (np.full(count, UNLABELLED, np.int8) for count in (len(pairs), len(boxes)))
-        return cls(both.astype(np.float16), pairs.ratios, members, *unknown)
+        return cls(both.astype(np.float16), pairs.ratios(), members, *unknown)
 
 
 class Batch(NamedTuple):

@@ -43,9 +43,7 @@ def train_verifier(
     """
     examples, training = examples or ExampleConfig(), training or TrainingConfig()
     options = with_default_workers(options, examples.extractor)
-    task = InteractionTask(
-        examples.cached_in(Path(out)), network or NetworkConfig(), training.seed, options
-    )
+    task = InteractionTask(examples, Path(out), network or NetworkConfig(), training.seed, options)
     return train(task, Path(out), training, options)
 
 
@@ -54,11 +52,16 @@ class InteractionTask:
     gains_from_bfloat16_on_cpu = False
 
     def __init__(
-        self, examples: ExampleConfig, network: NetworkConfig, seed: int, options: RunOptions
+        self,
+        examples: ExampleConfig,
+        out: Path,
+        network: NetworkConfig,
+        seed: int,
+        options: RunOptions,
     ) -> None:
         self.network, self.seed, self.options = network, seed, options
         self.cache = ExampleCache(
-            examples.cache or Path(), load_extractor(examples.extractor, examples.weights)
+            examples.cache_for(out), load_extractor(examples.extractor, examples.weights)
         )
         self.sources = sources_of(examples)
         self.training_files, self.validation_files = (
